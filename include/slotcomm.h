@@ -1,0 +1,15 @@
+/* slotcomm: one-sided communication through the node's broker daemon.
+ *
+ * Sizes and offsets are bytes. Calls return 0 or a negative SLOTCOMM_E* code, and every call is
+ * thread-safe. A null options pointer or a zeroed field selects the default. */
+#ifndef SLOTCOMM_H
+#define SLOTCOMM_H
+
+#include <slotcomm/base.h>
+#include <slotcomm/group.h>
+#include <slotcomm/inspect.h>
+#include <slotcomm/session.h>
+#include <slotcomm/slot.h>
+#include <slotcomm/transfer.h>
+
+#endif

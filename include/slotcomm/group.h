@@ -1,0 +1,64 @@
+/* Groups are ranks that met by name. They exchange slots under tags and keys, and fence. */
+#ifndef SLOTCOMM_GROUP_H
+#define SLOTCOMM_GROUP_H
+
+#include <slotcomm/base.h>
+
+typedef struct slotcomm_join_options {
+    size_t struct_size;
+    /* At most 255 bytes, private to the user. Default: $SLOTCOMM_GROUP. */
+    const char *name;
+    /* `rank` counts only where `size` is set. Default: $SLOTCOMM_RANK and $SLOTCOMM_SIZE, else a
+     * group of one. */
+    int rank;
+    int size;
+    /* HOST[:PORT] of the daemon where the ranks meet. Default: $SLOTCOMM_RENDEZVOUS, else this
+     * node's daemon. */
+    const char *rendezvous;
+    /* Default: the session's time limit, else five minutes. */
+    uint64_t timeout_ms;
+} slotcomm_join_options;
+
+#define SLOTCOMM_JOIN_OPTIONS(...)                                                                 \
+    { .struct_size = sizeof(slotcomm_join_options), __VA_ARGS__ }
+
+/* Waits until all ranks have joined, in any order, and for the rendezvous daemon to come up. If it
+ * fails, it fails for all who wait under that name, and the name is free again. */
+SLOTCOMM_API int slotcomm_join(slotcomm_session *session, const slotcomm_join_options *options,
+                               slotcomm_group **out);
+
+/* Flushes and frees the handle. Others fail only in calls that still need this rank. NULL is
+ * ignored. */
+SLOTCOMM_API int slotcomm_leave(slotcomm_group *group);
+
+SLOTCOMM_API int slotcomm_rank(const slotcomm_group *group);
+SLOTCOMM_API int slotcomm_size(const slotcomm_group *group);
+
+typedef struct slotcomm_offer {
+    uint64_t key;
+    slotcomm_slot *slot;
+    bool read_only;
+} slotcomm_offer;
+
+/* Collective. Adds every rank's offers, of which there may be none, to every rank's table for the
+ * tag. If a key is offered twice or is still in some rank's table, or an offer is bad, all ranks
+ * get the error, nothing is added and the group stays usable. */
+SLOTCOMM_API int slotcomm_exchange(slotcomm_group *group, uint64_t tag,
+                                   const slotcomm_offer *offers, size_t count);
+
+/* Gives a new handle, to be released once, for a slot in this rank's table. */
+SLOTCOMM_API int slotcomm_lookup(slotcomm_group *group, uint64_t tag, uint64_t key,
+                                 slotcomm_slot **out);
+
+/* Removes the key from this rank's table alone. Handles that were looked up stay usable. */
+SLOTCOMM_API int slotcomm_drop(slotcomm_group *group, uint64_t tag, uint64_t key);
+
+/* At the tag's next fence, the key leaves all tables and looked-up handles turn stale; the owner's
+ * handle and bytes remain. Any ranks may ask for it, more than once. */
+SLOTCOMM_API int slotcomm_destroy(slotcomm_group *group, uint64_t tag, uint64_t key);
+
+/* Collective. On return, every rank's earlier transfers are visible. All ranks pass the same tag,
+ * which need not have been exchanged. Threads may fence or exchange different tags at once. */
+SLOTCOMM_API int slotcomm_fence(slotcomm_group *group, uint64_t tag);
+
+#endif
