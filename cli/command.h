@@ -1,0 +1,21 @@
+/* The subcommands. Each gets the arguments from its own name on, and returns the exit status. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+enum { EXIT_USAGE = 2 };
+
+int command_inspect(int argc, char **argv);
+int command_keygen(int argc, char **argv);
+int command_run(int argc, char **argv);
+
+/* Says what is wrong with the command line and where to find help, and exits with EXIT_USAGE. */
+__attribute__((format(printf, 1, 2))) _Noreturn void usage_error(const char *format, ...);
+
+/* The next of getopt_long's options, or -1. It answers --help and refuses unknown options. */
+struct option;
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+#define HELP_OPTION                                                                                \
+    { "help", no_argument, NULL, 'h' }
+
+#endif

@@ -1,0 +1,86 @@
+/* The slotcomm command: its help, and the choice of a subcommand. */
+#include "command.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <locale.h>
+#include <slotcomm.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *arguments;
+    const char *help;
+} commands[] = {
+    {"run", command_run, "-n RANKS [--nodes COUNT] [--keep-going] PROGRAM [ARGUMENT...]",
+     "Start RANKS copies of PROGRAM as one group, on the running daemon or a private one.\n"
+     "      --nodes COUNT  spread the ranks over COUNT private daemons that talk on loopback\n"
+     "      --keep-going   when a rank fails, let the others run for as long as they like"},
+    {"status", command_inspect, "[--json]", "Show the state of this node's daemon."},
+    {"slots", command_inspect, "[--json]", "List your slots on this node; root sees everyone's."},
+    {"keygen", command_keygen, "FILE", "Write a new cluster key, for slotcommd --key-file."},
+};
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static const struct command *find_command(const char *name) {
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    usage_error("there is no command '%s'", name);
+}
+
+static void describe(const struct command *command) {
+    printf("  slotcomm %s %s\n      %s\n", command->name, command->arguments, command->help);
+}
+
+static void print_help(void) {
+    puts("Usage:");
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        describe(&commands[i]);
+    puts("  slotcomm --help | --version\n\n"
+         "The daemon is the one at $SLOTCOMM_SOCKET, else your own, else the system's.");
+}
+
+void usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vwarnx(format, arguments);
+    va_end(arguments);
+    fputs("Try 'slotcomm --help'.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options) {
+    opterr = 0;
+    int option = getopt_long(argc, argv, letters, options, NULL);
+    if (option == '?')
+        usage_error("%s: option '%s' is unknown or lacks its value", argv[0], argv[optind - 1]);
+    if (option == 'h') {
+        puts("Usage:");
+        describe(find_command(argv[0]));
+        exit(EXIT_SUCCESS);
+    }
+    return option;
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "");
+    if (argc < 2)
+        usage_error("name a command");
+
+    int status = EXIT_SUCCESS;
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        print_help();
+    else if (strcmp(argv[1], "--version") == 0)
+        puts("slotcomm " SLOTCOMM_VERSION);
+    else
+        status = find_command(argv[1])->run(argc - 1, argv + 1);
+
+    if (fflush(stdout) != 0 || ferror(stdout))
+        err(EXIT_FAILURE, "cannot write the output");
+    return status;
+}
