@@ -1,0 +1,33 @@
+/* A slotcommd of this build, on a socket of the test's and on loopback only. */
+#ifndef TESTS_HARNESS_DAEMON_H
+#define TESTS_HARNESS_DAEMON_H
+
+#include "tests/harness/program.h"
+
+struct daemon {
+    char socket[108];
+    const char *key_file; /* NULL: it serves its own node only */
+    bool by_fabric;       /* --small-ops fabric */
+    char address[64];     /* HOST:PORT; if it is empty at the launch, a free port is taken */
+    pid_t pid;            /* 0 unless it runs */
+    struct program program;
+};
+
+/* Only describes a daemon, whose socket is `name` in `directory`. */
+struct daemon daemon_at(const char *directory, const char *name);
+
+/* Starts daemons side by side, and returns once they all serve. */
+void daemons_start(struct daemon *daemons, int count);
+
+/* Learns the pid and the address of a daemon that another process started. */
+void daemon_identify(struct daemon *daemon);
+
+slotcomm_session *daemon_connect(const struct daemon *daemon);
+void daemon_kill(struct daemon *daemon);
+
+/* Ends those that run, and tells whether all ended cleanly. The logs of the others are printed. */
+bool daemons_stop(struct daemon *daemons, int count);
+
+void daemon_print_log(const struct daemon *daemon);
+
+#endif
