@@ -30,11 +30,11 @@ static _Noreturn void give_up(void) {
     _exit(EXIT_FAILURE);
 }
 
-/* Nothing else runs in this process meanwhile but blocking system calls, so stdio is safe. */
+/* It interrupts a blocking system call, never stdio's work on stderr. */
 static void run_out_of_time(int signal) {
     (void)signal;
-    fprintf(stderr, "The test ran out of time.\n"); // NOLINT(bugprone-signal-handler,cert-sig30-c)
-    give_up();                                      // NOLINT(bugprone-signal-handler,cert-sig30-c)
+    fprintf(stderr, "The test ran out of time.\n");
+    give_up();
 }
 
 static void enter_directory(void) {
@@ -186,7 +186,7 @@ void direct(const struct scenario *scenario, void (*body)(void)) {
     stage = mmap(NULL, sizeof *stage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(stage != MAP_FAILED && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     stage->scenario = *scenario;
-    signal(SIGALRM, run_out_of_time);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = run_out_of_time}, NULL);
     alarm(TIME_LIMIT_SECONDS);
 
     enter_directory();

@@ -27,6 +27,9 @@ struct outcome {
 /* Runs a program that must exit with `status`, and gives its outcome. */
 #define EXITS(status, ...) outcome_check(HERE, (check_begin(HERE), RUN(__VA_ARGS__)), status)
 
+/* Checks that an outcome's `output` or `errors` contain the words. */
+#define SAYS(outcome, stream, words) check_contains(HERE, #stream, (outcome).stream, words)
+
 struct program program_start(const char *const arguments[]);
 
 /* The next line of its output without the newline, until the next call; empty at the end. */

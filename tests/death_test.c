@@ -1,0 +1,200 @@
+/* Killed and stopped processes: no wait outlasts them, and each error names them. */
+#include "tests/harness.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static void check_group_failed(int dead_rank) {
+    FAILS_SAYING(slotcomm_fence(me.group, 0), SLOTCOMM_EDEAD, name_of(dead_rank));
+    FAILS_SAYING(slotcomm_exchange(me.group, 1, NULL, 0), SLOTCOMM_EDEAD, name_of(dead_rank));
+    FAILS_SAYING(slotcomm_fence(me.group, 2), SLOTCOMM_EDEAD, name_of(dead_rank));
+}
+
+/* The victim dies once all others sleep in the call that they make next. */
+static void die_under_waiters(int victim) {
+    if (me.rank != victim) {
+        notify(victim);
+        return;
+    }
+    for (int rank = 0; rank < me.size; rank++)
+        if (rank != victim)
+            await_asleep(rank);
+    kill_rank(victim);
+}
+
+BEHAVIOUR(death, ends_a_fence_and_the_survivors_form_a_smaller_group, .ranks = 3) {
+    die_under_waiters(2);
+    check_group_failed(2);
+    slotcomm_leave(me.group);
+    slotcomm_join_options smaller = SLOTCOMM_JOIN_OPTIONS(.rank = me.rank, .size = 2);
+    OK(slotcomm_join(me.session, &smaller, &me.group));
+    exchange_new_slots(0, 8);
+    OK(try_write(looked_up(0, 1 - me.rank)));
+    OK(slotcomm_fence(me.group, 0));
+}
+
+BEHAVIOUR(death, of_the_first_rank_ends_an_exchange, .ranks = 4) {
+    slotcomm_offer offer = {.key = me.rank, .slot = new_slot(8)};
+    die_under_waiters(0);
+    FAILS_SAYING(slotcomm_exchange(me.group, 0, &offer, 1), SLOTCOMM_EDEAD, "rank 0");
+}
+
+ACROSS_NODES(death, is_known_on_nodes_that_never_talked_to_it, .ranks_on = {2, 2, 1}) {
+    die_under_waiters(4);
+    check_group_failed(4);
+}
+
+BEHAVIOUR(death, does_not_undo_a_completed_fence, .ranks = 3) {
+    if (me.rank == 0) {
+        notify(2);
+    } else if (me.rank == 2) {
+        await_asleep(0);
+        stop_rank(0);
+    }
+    OK(slotcomm_fence(me.group, 0));
+    if (me.rank == 2) {
+        notify(1);
+    } else if (me.rank == 1) {
+        await(2);
+        kill_rank(2);
+        FAILS(slotcomm_fence(me.group, 0), SLOTCOMM_EDEAD);
+        continue_rank(0);
+    }
+}
+
+BEHAVIOUR(death, of_the_owner_ends_its_handles_and_tokens, .ranks = 2) {
+    slotcomm_token token = share_token(1, new_slot(MIB), SLOTCOMM_READ_WRITE);
+    slotcomm_slot *slot = imported(token), *again;
+    die_under_waiters(1);
+    FAILS(slotcomm_fence_slot(slot, 0, 1), SLOTCOMM_EDEAD);
+    FAILS(try_write(slot), SLOTCOMM_EDEAD);
+    FAILS(try_read(slot), SLOTCOMM_EDEAD);
+    FAILS(slotcomm_import(me.session, &token, &again), SLOTCOMM_ESTALE);
+    OK(slotcomm_release(slot));
+    OK(slotcomm_flush(me.session));
+}
+
+BEHAVIOUR(death, of_the_target_ends_large_copies_by_its_name, .ranks = 3) {
+    size_t size = 8 * MIB;
+    slotcomm_slot *own = exchange_new_slots(0, size), *victim = looked_up(0, 2);
+    if (me.rank == 2) {
+        OK(slotcomm_fence_slot(own, 1, 1));
+        await(0);
+        await(1);
+        kill_rank(2);
+    }
+    notify(2);
+    SOON_FAILS(flushed(me.rank == 0 ? slotcomm_memcpy(victim, 0, own, 0, size)
+                                    : slotcomm_memcpy(own, 0, victim, 0, size)),
+               SLOTCOMM_EDEAD, "rank 2");
+    OK(try_write(looked_up(0, 1 - me.rank)));
+}
+
+BEHAVIOUR(death, of_a_rank_that_could_write_ends_fence_slot, .ranks = 2) {
+    slotcomm_slot *own = exchange_new_slots(0, 8);
+    die_under_waiters(1); /* it has not even looked the slot up */
+    FAILS_SAYING(slotcomm_fence_slot(own, 0, 1), SLOTCOMM_EDEAD, "rank 1");
+}
+
+BEHAVIOUR(death, of_an_importer_that_could_write_ends_fence_slot, .ranks = 2, .unjoined = true) {
+    slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
+    die_under_waiters(1);
+    FAILS(slotcomm_fence_slot(slot, 0, 1), SLOTCOMM_EDEAD);
+}
+
+BEHAVIOUR(death, of_a_mere_reader_does_not_end_fence_slot, .ranks = 3) {
+    slotcomm_slot *own = new_slot(8);
+    slotcomm_token for_reader = share_token(0, own, SLOTCOMM_READ);
+    slotcomm_token for_writer = share_token(0, own, SLOTCOMM_READ_WRITE);
+    if (me.rank == 2) {
+        imported(for_reader);
+        kill_rank(2);
+    }
+    FAILS(slotcomm_fence(me.group, 0), SLOTCOMM_EDEAD);
+    if (me.rank == 0) {
+        notify(1);
+        OK(slotcomm_fence_slot(own, 0, 1));
+    } else {
+        await_asleep(0);
+        OK(try_write(imported(for_writer)));
+    }
+}
+
+BEHAVIOUR(death, does_not_undo_a_delivered_write, .ranks = 2) {
+    slotcomm_slot *own = exchange_new_slots(0, 8);
+    if (me.rank == 1) {
+        write_word(looked_up(0, 0), 0, 42);
+        kill_rank(1);
+    }
+    check_group_failed(1);
+    OK(slotcomm_fence_slot(own, 0, 1));
+    CHECK_EQUAL(read_word(own, 0), 42);
+    FAILS(slotcomm_fence_slot(own, 0, 1), SLOTCOMM_EDEAD);
+}
+
+BEHAVIOUR(death, after_leaving_is_none_to_the_group, .ranks = 2) {
+    slotcomm_slot *slot = share(1, 8, SLOTCOMM_READ);
+    if (me.rank == 1) {
+        leave_group();
+        kill_rank(1);
+    }
+    SOON_FAILS(try_read(slot), SLOTCOMM_EDEAD, "");
+    FAILS_SAYING(slotcomm_fence(me.group, 0), SLOTCOMM_ELEFT, "rank 1");
+}
+
+/* Silence is no death. The wait is longer than the five seconds that a silent node is given. */
+SCENARIO(death, a_stopped_process_is_alive, .ranks_on = {1, 2}) {
+    slotcomm_slot *slot = share(2, 8, SLOTCOMM_READ_WRITE);
+    if (me.rank == 0) {
+        stop_rank(2);
+        OK(slotcomm_set_timeout(me.session, 5500));
+        FAILS(slotcomm_fence(me.group, 0), SLOTCOMM_ETIMEDOUT);
+        OK(slotcomm_set_timeout(me.session, 0));
+        write_word(slot, 0, 42);
+        continue_rank(2);
+    } else if (me.rank == 2) {
+        await(0);
+    }
+    if (me.rank == 0)
+        notify(2);
+    OK(slotcomm_fence(me.group, 0));
+    CHECK_EQUAL(read_word(slot, 0), 42);
+}
+
+static void write_until_killed(const slotcomm_token *target, size_t size) {
+    OK(slotcomm_connect(NULL, &me.session));
+    slotcomm_slot *far = imported(*target), *own = new_slot(size);
+    token_of(own, SLOTCOMM_READ_WRITE);
+    for (;;) {
+        OK(slotcomm_memcpy(far, 0, own, 0, size));
+        OK(slotcomm_memcpy(own, 0, far, 0, size));
+        OK(slotcomm_flush(me.session));
+    }
+}
+
+BEHAVIOUR(death, amid_transfers_leaves_nothing_in_the_daemons, .ranks = 2, .own_daemons = true) {
+    slotcomm_token token = share_token(1, new_slot(4 * MIB), SLOTCOMM_READ_WRITE);
+    slotcomm_slot *target = imported(token), *own = new_slot(4 * MIB);
+    /* Whatever the daemons set up only on demand is set up before the count. */
+    OK(flushed(slotcomm_memcpy(target, 0, own, 0, 4 * MIB)));
+    OK(flushed(slotcomm_memcpy(own, 0, target, 0, 4 * MIB)));
+    meet();
+    uint64_t slots = status_number("slots"), bytes = status_number("bytes");
+    int descriptors = process_descriptors(daemon_of(me.node)->pid);
+    meet();
+
+    for (uint64_t round = 0, random = 1; round < 40 && me.rank == 0; round++) {
+        uint64_t before = received_count(target);
+        size_t size = (size_t)1 << random_below(&random, 23);
+        pid_t writer = process_fork();
+        if (writer == 0)
+            write_until_killed(&token, size);
+        EVENTUALLY(received_count(target) > before + round % 3);
+        kill(writer, SIGKILL);
+        CHECK_EQUAL(process_wait(writer), SIGNALLED + SIGKILL);
+    }
+    meet();
+    EVENTUALLY(status_number("slots") == slots && status_number("bytes") == bytes);
+    EVENTUALLY(process_descriptors(daemon_of(me.node)->pid) <= descriptors);
+    OK(slotcomm_fence(me.group, 0));
+}
