@@ -6,6 +6,7 @@
 #define SLOTCOMM_H
 
 #include <slotcomm/base.h>
+#include <slotcomm/element.h>
 #include <slotcomm/group.h>
 #include <slotcomm/inspect.h>
 #include <slotcomm/session.h>

@@ -1,4 +1,5 @@
-/* The daemon's state as tables of typed cells. A user sees only their own objects; root sees all. */
+/* The daemon's state as tables of typed cells. A user sees only their own objects; root sees all.
+ */
 #ifndef SLOTCOMM_INSPECT_H
 #define SLOTCOMM_INSPECT_H
 

@@ -1,0 +1,5 @@
+pkg_check_modules(DAEMON REQUIRED IMPORTED_TARGET libuv libfabric libsodium)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(slotcommd ${sources})
+target_link_libraries(slotcommd PRIVATE slotcomm-proto PkgConfig::DAEMON)

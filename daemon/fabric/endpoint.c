@@ -1,0 +1,118 @@
+#include "daemon/fabric/endpoint.h"
+
+#include "daemon/log.h"
+#include "proto/error.h"
+#include <rdma/fi_cm.h>
+#include <rdma/fi_rma.h>
+#include <string.h>
+
+enum { MAX_FABRIC_NAME = 128, COMPLETION_QUEUE_SIZE = 4096 };
+
+struct endpoint endpoint;
+static uint8_t own_name[MAX_FABRIC_NAME];
+static size_t own_name_size;
+static bool is_sockets;
+
+#define CLOSE(object) ((object) ? (void)fi_close(&(object)->fid) : (void)0, (object) = NULL)
+
+static int open_completions(void) {
+    struct fi_cq_attr attributes = {
+        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+    if (fi_cq_open(endpoint.domain, &attributes, &endpoint.completions, NULL) == 0)
+        return fi_control(&endpoint.completions->fid, FI_GETWAIT, &endpoint.wait_fd);
+    attributes.wait_obj = FI_WAIT_NONE;
+    endpoint.wait_fd = -1;
+    return fi_cq_open(endpoint.domain, &attributes, &endpoint.completions, NULL);
+}
+
+static int open_objects(const struct provider *provider, struct fi_info *info) {
+    struct fi_av_attr peers = {.type = FI_AV_TABLE};
+    endpoint.info = must(fi_dupinfo(info));
+    is_sockets = provider->is_sockets;
+    own_name_size = sizeof own_name;
+    int status = fi_fabric(info->fabric_attr, &endpoint.fabric, NULL);
+    status = status ?: fi_domain(endpoint.fabric, info, &endpoint.domain, NULL);
+    status = status ?: fi_av_open(endpoint.domain, &peers, &endpoint.peers, NULL);
+    status = status ?: open_completions();
+    status = status ?: fi_endpoint(endpoint.domain, info, &endpoint.ep, NULL);
+    status = status ?: fi_ep_bind(endpoint.ep, &endpoint.peers->fid, 0);
+    status = status ?: fi_ep_bind(endpoint.ep, &endpoint.completions->fid, FI_TRANSMIT | FI_RECV);
+    status = status ?: fi_enable(endpoint.ep);
+    status = status ?: fi_getname(&endpoint.ep->fid, own_name, &own_name_size);
+    if (!status)
+        return 0;
+    fabric_close();
+    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; try --provider tcp",
+                provider->alias, fi_strerror(-status));
+}
+
+int fabric_open(const char *provider, const struct address *address,
+                void (*on_message)(const uint8_t *data, size_t size)) {
+    int code = provider_choose(provider, address, open_objects);
+    code = code ?: messages_open(on_message);
+    if (!code)
+        progress_start();
+    return code;
+}
+
+void fabric_stop(void) {
+    progress_stop();
+    /* Regions that are bound to the endpoint must go before it. */
+    if (endpoint.info && !(endpoint.info->domain_attr->mr_mode & FI_MR_ENDPOINT))
+        CLOSE(endpoint.ep);
+}
+
+void fabric_close(void) {
+    messages_close();
+    CLOSE(endpoint.ep);
+    CLOSE(endpoint.completions);
+    CLOSE(endpoint.peers);
+    CLOSE(endpoint.domain);
+    CLOSE(endpoint.fabric);
+    fi_freeinfo(endpoint.info);
+    endpoint.info = NULL;
+}
+
+const char *fabric_provider(void) {
+    return endpoint.info ? endpoint.info->fabric_attr->prov_name : "";
+}
+
+bool fabric_is_sockets(void) {
+    return is_sockets;
+}
+
+struct bytes fabric_name(void) {
+    return (struct bytes){own_name, own_name_size};
+}
+
+int fabric_add_peer(struct bytes name, uint64_t *out) {
+    _Alignas(8) uint8_t aligned[MAX_FABRIC_NAME] = {0};
+    if (name.size != own_name_size)
+        return fail(SLOTCOMM_EPROTOCOL, "its fabric address is of another family; listen on IPv4 "
+                                        "everywhere or on IPv6 everywhere");
+    memcpy(aligned, name.data, name.size);
+    int inserted = fi_av_insert(endpoint.peers, aligned, 1, out, 0, NULL);
+    return inserted == 1 ? 0 : fail_fabric("add the peer's address", inserted ?: -FI_EINVAL);
+}
+
+void fabric_remove_peer(uint64_t peer) {
+    fi_av_remove(endpoint.peers, &peer, 1, 0);
+    (void)progress_posted(0); /* the cancelled operations must be collected */
+}
+
+int fabric_transfer(const struct fabric_transfer *transfer, struct fabric_post *post) {
+    void *descriptor = region_descriptor(transfer->region);
+    struct iovec local = {transfer->memory, transfer->size};
+    struct fi_rma_iov remote = {transfer->remote.base + transfer->offset, transfer->size,
+                                transfer->remote.key};
+    struct fi_msg_rma message = {.msg_iov = &local,
+                                 .desc = &descriptor,
+                                 .iov_count = 1,
+                                 .addr = transfer->peer,
+                                 .rma_iov = &remote,
+                                 .rma_iov_count = 1,
+                                 .context = post};
+    return progress_posted(
+        transfer->writes ? fi_writemsg(endpoint.ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
+                         : fi_readmsg(endpoint.ep, &message, FI_COMPLETION));
+}

@@ -1,0 +1,86 @@
+#include "daemon/fabric/provider.h"
+
+#include "daemon/fabric/fabric.h"
+#include "daemon/log.h"
+#include "proto/error.h"
+#include <rdma/fi_errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TEXT_OF(number) #number
+#define EXPANDED_TEXT_OF(number) TEXT_OF(number)
+
+static const struct provider PROVIDERS[] = {
+    {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true},
+    /* With rxm, because only rxm ends a lost peer's operations when its address is removed. */
+    {"tcp", "tcp;ofi_rxm", .automatic = true, .has_ip = true, .is_sockets = true},
+    {"efa", "efa", .has_ip = false},
+    {"cxi", "cxi", .has_ip = false},
+};
+
+static const struct setting {
+    const char *name, *value;
+    bool forced;
+} SETTINGS[] = {
+    /* The cache registers with all rights and keeps closed regions open. */
+    {"FI_MR_CACHE_MAX_COUNT", "0", true},
+    {"FI_MR_CACHE_MONITOR", "disabled", true},
+    /* Otherwise operations towards a silent peer never end. */
+    {"FI_AV_REMOVE_CLEANUP", "1", true},
+    /* The eager limit, which must agree on all nodes. The default pools take 90 MB. */
+    {"FI_OFI_RXM_BUFFER_SIZE", EXPANDED_TEXT_OF(FABRIC_MESSAGE_SIZE), true},
+    {"FI_OFI_RXM_MSG_RX_SIZE", "128", false},
+    /* rxm sizes its queue by this, and the default is more than Soft-RoCE allows. */
+    {"FI_UNIVERSE_SIZE", "64", false},
+    /* Microseconds. The default makes the first transfer to a peer take 30 ms. */
+    {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", false},
+};
+
+int fail_fabric(const char *action, long status) {
+    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot %s: %s", action, fi_strerror((int)-status));
+}
+
+static int try_provider(const struct provider *provider, const struct address *address,
+                        int (*open)(const struct provider *, struct fi_info *)) {
+    struct fi_info *hints = must(fi_allocinfo()), *found = NULL;
+    hints->caps = FI_MSG | FI_RMA;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+    hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
+    hints->domain_attr->mr_mode =
+        FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    /* Where registering pins pages it is slow, and done on another thread. */
+    hints->domain_attr->threading = provider->is_sockets ? FI_THREAD_DOMAIN : FI_THREAD_SAFE;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->fabric_attr->prov_name = must(strdup(provider->name));
+    struct address_text host = address_host(address);
+    int status = fi_getinfo(FI_VERSION(1, 17), provider->has_ip ? host.text : NULL, NULL,
+                            provider->has_ip ? FI_SOURCE : 0, hints, &found);
+    fi_freeinfo(hints);
+    if (status)
+        return fail(SLOTCOMM_EINVAL,
+                    "libfabric has no provider \"%s\" with reliable RMA on %s; `fi_info -l` lists "
+                    "the providers, and tcp works everywhere",
+                    provider->alias, host.text);
+    int code = open(provider, found);
+    fi_freeinfo(found);
+    return code;
+}
+
+int provider_choose(const char *wanted, const struct address *address,
+                    int (*open)(const struct provider *, struct fi_info *)) {
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
+        setenv(SETTINGS[i].name, SETTINGS[i].value, SETTINGS[i].forced);
+    int code = 0;
+    for (const struct provider *known = PROVIDERS; known < PROVIDERS + COUNT_OF(PROVIDERS);
+         known++) {
+        if (wanted && (strcmp(wanted, known->alias) == 0 || strcmp(wanted, known->name) == 0))
+            return try_provider(known, address, open);
+        if (!wanted && known->automatic && (code = try_provider(known, address, open)) == 0)
+            return 0;
+    }
+    if (!wanted)
+        return code;
+    return try_provider(&(struct provider){wanted, wanted, .has_ip = true}, address, open);
+}

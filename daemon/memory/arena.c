@@ -1,0 +1,91 @@
+#include "daemon/memory/arena.h"
+
+#include "daemon/log.h"
+#include "proto/shared.h"
+#include <stdlib.h>
+
+enum { MIN_ORDER = 6, MAX_ORDER = 20, CELLS_PER_SEGMENT = 8192 };
+_Static_assert(ARENA_MAX_CELL == 1 << MAX_ORDER, "the largest cell");
+
+#define HEADERS_SIZE (CELLS_PER_SEGMENT * sizeof(struct slot_header))
+#define SEGMENT_SIZE (HEADERS_SIZE + 64 * MIB)
+
+struct arena {
+    struct cell *free_cells[MAX_ORDER + 1];
+    struct segment *segment; /* the one being carved */
+    size_t next_header, next_data;
+    size_t cells_out;
+    bool abandoned;
+};
+
+struct arena *arena_create(void) {
+    return NEW(struct arena);
+}
+
+static void free_cell(struct cell *cell) {
+    segment_unref(cell->segment);
+    free(cell);
+}
+
+void arena_abandon(struct arena *arena) {
+    if (!arena)
+        return;
+    for (unsigned order = MIN_ORDER; order <= MAX_ORDER; order++)
+        for (struct cell *cell = arena->free_cells[order], *next; cell; cell = next) {
+            next = cell->next;
+            free_cell(cell);
+        }
+    segment_unref(arena->segment);
+    arena->abandoned = true;
+    if (!arena->cells_out)
+        free(arena);
+}
+
+static int carve(struct arena *arena, unsigned order) {
+    size_t size = (size_t)1 << order, offset = align_up(arena->next_data, MIN(size, page_size()));
+    if (!arena->segment || arena->next_header == HEADERS_SIZE || offset + size > SEGMENT_SIZE) {
+        struct segment *fresh;
+        int code = segment_create(SEGMENT_SIZE, true, &fresh);
+        if (code)
+            return code;
+        segment_unref(arena->segment);
+        arena->segment = fresh;
+        arena->next_header = 0;
+        offset = HEADERS_SIZE;
+    }
+    struct cell *cell = NEW(struct cell);
+    *cell =
+        (struct cell){NULL, arena, segment_ref(arena->segment), arena->next_header, offset, order};
+    arena->next_header += sizeof(struct slot_header);
+    arena->next_data = offset + size;
+    arena->free_cells[order] = cell;
+    return 0;
+}
+
+int arena_take(struct arena *arena, size_t size, struct cell **out) {
+    unsigned order = MIN_ORDER;
+    while ((size_t)1 << order < size)
+        order++;
+    int code = arena->free_cells[order] ? 0 : carve(arena, order);
+    if (code)
+        return code;
+    *out = arena->free_cells[order];
+    arena->free_cells[order] = (*out)->next;
+    arena->cells_out++;
+    return 0;
+}
+
+void arena_give_back(struct cell *cell) {
+    struct arena *arena = cell->arena;
+    segment_clear(cell->segment, cell->header_offset, sizeof(struct slot_header));
+    segment_clear(cell->segment, cell->data_offset, (size_t)1 << cell->order);
+    arena->cells_out--;
+    if (!arena->abandoned) {
+        cell->next = arena->free_cells[cell->order];
+        arena->free_cells[cell->order] = cell;
+        return;
+    }
+    free_cell(cell);
+    if (!arena->cells_out)
+        free(arena);
+}

@@ -1,0 +1,78 @@
+#include "daemon/memory/grant.h"
+
+#include "daemon/log.h"
+#include <sodium.h>
+#include <utlist.h>
+
+static struct grant *grants;
+
+struct countdown *countdown_share(struct countdown *countdown) {
+    if (countdown)
+        countdown->shares++;
+    return countdown;
+}
+
+void countdown_give_back(struct countdown *countdown) {
+    if (countdown && --countdown->shares == 0)
+        countdown->done(countdown);
+}
+
+int grant_create(struct slot *slot, slotcomm_access access, struct token *out) {
+    struct charge charge;
+    int code = charge_take(&charge, slot->record->uid, RESOURCE_REFERENCES, 1);
+    if (code)
+        return code;
+    struct grant *grant = NEW(struct grant);
+    struct grant_record *record = store_add(RECORD_GRANT, grant);
+    *record = (struct grant_record){.slot = store_number(slot->record), .access = access};
+    randombytes_buf(&record->secret, sizeof record->secret);
+    *grant = (struct grant){.record = record, .slot = slot, .charge = charge};
+    DL_APPEND(slot->grants, grant);
+    HASH_ADD_KEYPTR(hh, grants, &record->secret, sizeof record->secret, grant);
+    *out = token_make(&store->address, &record->secret);
+    return 0;
+}
+
+int grant_find(const struct token *token, struct grant **out) {
+    HASH_FIND(hh, grants, &token->secret, sizeof token->secret, *out);
+    if (*out && address_equal(&token->owner, &store->address))
+        return 0;
+    return fail(SLOTCOMM_ESTALE,
+                "the token is stale or forged: its slot was released, its owner or daemon has "
+                "ended, or it was revoked%s; get a new one from the owner",
+                address_is_set(&token->owner) || !address_is_set(&store->address)
+                    ? ""
+                    : " (or it comes from a daemon without --listen)");
+}
+
+void grant_end(struct grant *grant, enum fate fate, struct countdown *stopped) {
+    while (grant->holders) {
+        struct holder *holder = grant->holders;
+        holder_detach(holder);
+        holder->ended(holder, fate, stopped);
+    }
+    DL_DELETE(grant->slot->grants, grant);
+    HASH_DEL(grants, grant);
+    charge_return(&grant->charge);
+    store_remove(grant->record);
+    free(grant);
+}
+
+void slot_end(struct slot *slot, enum fate fate, struct countdown *stopped) {
+    struct grant *grant, *next;
+    slot->record->fate = fate;
+    DL_FOREACH_SAFE (slot->grants, grant, next)
+        grant_end(grant, fate, stopped);
+    slot_unref(slot);
+}
+
+void holder_attach(struct holder *holder, struct grant *grant) {
+    holder->grant = grant;
+    DL_APPEND(grant->holders, holder);
+}
+
+void holder_detach(struct holder *holder) {
+    if (holder->grant)
+        DL_DELETE(holder->grant->holders, holder);
+    holder->grant = NULL;
+}

@@ -1,0 +1,20 @@
+/* A sealed memfd that holds slots, of one user only. */
+#pragma once
+
+#include "daemon/store.h"
+
+struct segment {
+    struct segment_record *record;
+    int fd;
+    uint8_t *base; /* set if it is mapped whole; otherwise each slot maps its own part */
+    size_t references;
+};
+
+int segment_create(size_t size, bool mapped_whole, struct segment **out);
+struct segment *segment_ref(struct segment *segment);
+/* NULL is ignored. */
+void segment_unref(struct segment *segment);
+
+/* Makes a range zero, and frees its pages even where others still map them. Any thread may call
+ * it. */
+void segment_clear(const struct segment *segment, size_t offset, size_t size);

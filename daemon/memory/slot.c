@@ -1,0 +1,224 @@
+#include "daemon/memory/slot.h"
+
+#include "daemon/log.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <uv.h>
+
+/* Registering or freeing more than this would hold up the loop. */
+#define LARGE_SLOT (4 * MIB)
+/* In a mirror, headers follow the highest address that a process can have. */
+#define MIRROR_HEADERS (UINT64_C(1) << 57)
+#define MIRROR_SIZE (2 * MIRROR_HEADERS)
+
+/* Work for libuv's thread pool. */
+struct chore {
+    uv_work_t work;
+    struct slot *slot;
+    struct region *region;
+    struct kept_error error;
+};
+
+static void run_off_loop(struct slot *slot, uv_work_cb work, uv_after_work_cb done) {
+    struct chore *chore = NEW(struct chore);
+    chore->slot = slot;
+    uv_queue_work(uv_default_loop(), &chore->work, work, done);
+}
+
+static size_t data_lead(const struct slot *slot) {
+    return slot->record->data_offset % page_size();
+}
+
+static size_t data_span(const struct slot *slot) {
+    return align_up(data_lead(slot) + MAX(slot->size, 1), page_size());
+}
+
+static void free_memory(struct slot *slot) {
+    region_close(slot->region);
+    if (slot->cell || !slot->segment)
+        return;
+    if (slot->header)
+        munmap(slot->header, page_size());
+    if (slot->data)
+        munmap(slot->data - data_lead(slot), data_span(slot));
+    segment_clear(slot->segment, slot->record->header_offset, page_size());
+    /* Adopted slots can share pages, so only their owner knows which to free. */
+    if (slot->record->kind != SLOT_ADOPTED)
+        segment_clear(slot->segment, slot->record->data_offset, data_span(slot));
+}
+
+static void free_bookkeeping(struct slot *slot) {
+    if (slot->cell)
+        arena_give_back(slot->cell);
+    segment_unref(slot->segment);
+    charge_return(&slot->byte_charge);
+    charge_return(&slot->slot_charge);
+    store_remove(slot->record);
+    free(slot->registration_error.sentence);
+    free(slot);
+}
+
+static void free_memory_chore(uv_work_t *work) {
+    free_memory(((struct chore *)work)->slot);
+}
+
+static void on_memory_freed(uv_work_t *work, int status) {
+    (void)status;
+    free_bookkeeping(((struct chore *)work)->slot);
+    free(work);
+}
+
+void slot_unref(struct slot *slot) {
+    if (!slot || --slot->references)
+        return;
+    if (slot->size <= LARGE_SLOT || !slot->data) {
+        free_memory(slot);
+        free_bookkeeping(slot);
+        return;
+    }
+    if (slot->region && !region_pins()) { /* such a provider is opened for one thread only */
+        region_close(slot->region);
+        slot->region = NULL;
+    }
+    run_off_loop(slot, free_memory_chore, on_memory_freed);
+}
+
+static int create(const struct slot_owner *owner, size_t size, enum slot_kind kind,
+                  struct slot **out) {
+    struct slot *slot = *out = NEW(struct slot);
+    uint32_t uid = owner->session->uid;
+    slot->size = size;
+    slot->references = 1;
+    slot->record = store_add(RECORD_SLOT, slot);
+    *slot->record = (struct slot_record){.id = store_new_id(),
+                                         .size = size,
+                                         .owner = owner->session->who,
+                                         .uid = uid,
+                                         .kind = kind,
+                                         .fate = FATE_LIVE};
+    return charge_take(&slot->byte_charge, uid, RESOURCE_BYTES, size)
+               ?: charge_take(&slot->slot_charge, uid, RESOURCE_SLOTS, 1);
+}
+
+static int place(struct slot *slot, struct segment *segment, size_t header_offset,
+                 size_t data_offset) {
+    slot->segment = segment;
+    slot->record->segment = store_number(segment->record);
+    slot->record->header_offset = header_offset;
+    slot->record->data_offset = data_offset;
+    if (segment->base) {
+        slot->header = (struct slot_header *)(segment->base + header_offset);
+        slot->data = segment->base + data_offset;
+        return 0;
+    }
+    slot->header = map_shared(segment->fd, header_offset, page_size());
+    uint8_t *pages = map_shared(segment->fd, data_offset - data_lead(slot), data_span(slot));
+    slot->data = pages ? pages + data_lead(slot) : NULL;
+    return slot->header && pages ? 0 : fail_system("map a slot in the daemon");
+}
+
+static int finish(struct slot *slot, int code) {
+    if (code)
+        slot_unref(slot);
+    return code;
+}
+
+/* Reserving more than is free would wake the kernel's OOM killer in place of an error. */
+static int check_available(size_t size) {
+    char line[128];
+    uint64_t available = UINT64_MAX;
+    FILE *meminfo = fopen("/proc/meminfo", "re");
+    while (meminfo && fgets(line, sizeof line, meminfo))
+        if (strncmp(line, "MemAvailable:", strlen("MemAvailable:")) == 0)
+            available = strtoull(line + strlen("MemAvailable:"), NULL, 10) * KIB;
+    if (meminfo)
+        (void)fclose(meminfo);
+    if (size <= available)
+        return 0;
+    return fail(SLOTCOMM_ENOMEM,
+                "the node cannot hold %zu more bytes: only %" PRIu64
+                " of its memory are available; ask for less, or end other programs",
+                size, available);
+}
+
+static int place_in_arena(struct slot *slot, struct slot_owner *owner) {
+    owner->arena = owner->arena ?: arena_create();
+    int code = arena_take(owner->arena, slot->size, &slot->cell);
+    const struct cell *cell = slot->cell;
+    return code ?: place(slot, segment_ref(cell->segment), cell->header_offset, cell->data_offset);
+}
+
+static int place_alone(struct slot *slot) {
+    struct segment *segment = NULL;
+    size_t span = align_up(slot->size, page_size());
+    int code = slot->size > LARGE_SLOT ? check_available(slot->size) : 0;
+    code = code ?: segment_create(span + page_size(), false, &segment);
+    return code ?: place(slot, segment, span, 0);
+}
+
+int slot_allocate(struct slot_owner *owner, size_t size, enum slot_kind kind, struct slot **out) {
+    int code = create(owner, size, kind, out);
+    code = code ?: size <= ARENA_MAX_CELL ? place_in_arena(*out, owner) : place_alone(*out);
+    return finish(*out, code);
+}
+
+int slot_adopt(struct slot_owner *owner, uint64_t address, size_t size, bool new_mirror,
+               struct slot **out) {
+    if (!range_fits(address, size, MIRROR_HEADERS - page_size()))
+        return fail(SLOTCOMM_EINVAL, "the range to adopt is no memory of the process");
+    if (new_mirror || !owner->mirror) {
+        struct segment *mirror;
+        int code = segment_create(MIRROR_SIZE, false, &mirror);
+        if (code)
+            return code;
+        segment_unref(owner->mirror);
+        owner->mirror = mirror;
+        owner->adoptions = 0;
+    }
+    size_t header_offset = MIRROR_HEADERS + owner->adoptions++ * page_size();
+    int code = create(owner, size, SLOT_ADOPTED, out);
+    return finish(*out, code ?: place(*out, segment_ref(owner->mirror), header_offset, address));
+}
+
+void slot_owner_end(struct slot_owner *owner) {
+    arena_abandon(owner->arena);
+    segment_unref(owner->mirror);
+    *owner = (struct slot_owner){0};
+}
+
+static void register_chore(uv_work_t *work) {
+    struct chore *chore = (struct chore *)work;
+    error_keep(&chore->error, region_open(chore->slot->data, chore->slot->size, &chore->region));
+}
+
+static void on_registered(uv_work_t *work, int status) {
+    (void)status;
+    struct chore *chore = (struct chore *)work;
+    chore->slot->region = chore->region;
+    chore->slot->registration_error = chore->error;
+    chore->slot->registering = false;
+    slot_unref(chore->slot);
+    free(chore);
+}
+
+int slot_register(struct slot *slot) {
+    if (likely(slot->region))
+        return 0;
+    if (slot->registration_error.code)
+        return error_take(&slot->registration_error);
+    if (!region_pins() || slot->size <= LARGE_SLOT)
+        return region_open(slot->data, slot->size, &slot->region);
+    if (!slot->registering)
+        run_off_loop(slot_ref(slot), register_chore, on_registered);
+    slot->registering = true;
+    return FABRIC_BUSY;
+}
+
+void slot_lose_writer(struct slot *slot, const struct identity *writer) {
+    slot->header->lost_writer = *writer;
+    /* Release: whoever sees the count sees who it was. */
+    atomic_fetch_add_explicit(&slot->header->lost_writers, 1, memory_order_release);
+    bell_ring(&slot->header->bell);
+}

@@ -1,0 +1,165 @@
+#include "daemon/peer/export.h"
+
+#include "daemon/peer/stream.h"
+#include "daemon/turn.h"
+#include <utlist.h>
+
+/* Lazy ops hold room in their sender's lane, so they cannot stay unacknowledged without limit. */
+#define LAZY_BYTES_LIMIT (LANE_CAPACITY / 4)
+
+struct export *export_find(struct peer *peer, uint32_t number) {
+    struct export *export;
+    HASH_FIND(hh, peer->exports, &number, sizeof number, export);
+    return export;
+}
+
+static void ring_latest(struct peer *peer) {
+    if (peer->latest_export) {
+        bell_ring(&peer->latest_export->slot->header->bell);
+        turn_note_delivery();
+    }
+    peer->latest_export = NULL;
+}
+
+static void close_export(struct export *export) {
+    struct peer *peer = export->peer;
+    ring_latest(peer);
+    if (export->prev)
+        DL_DELETE(peer->registering, export);
+    HASH_DEL(peer->exports, export);
+    holder_detach(&export->holder);
+    slot_unref(export->slot);
+    countdown_give_back(export->stopped);
+    free(export);
+}
+
+static void refuse(struct peer *peer, uint64_t number, int code) {
+    struct message answer = {.type = PEER_IMPORTED, .handle = number};
+    message_set_error(&answer, code);
+    stream_tell(peer, &answer);
+}
+
+static void on_grant_ended(struct holder *holder, enum fate fate, struct countdown *stopped) {
+    struct export *export = CONTAINER_OF(holder, struct export, holder);
+    if (export->prev) {
+        refuse(export->peer, export->number,
+               fail(SLOTCOMM_ESTALE, "the token is stale; get a new one from the owner"));
+        close_export(export);
+        return;
+    }
+    export->stopped = countdown_share(stopped);
+    stream_tell(export->peer,
+                &(struct message){.type = PEER_REVOKED, .handle = export->number, .kind = fate});
+}
+
+/* False while the slot is still being registered. */
+static bool answer_import(struct export *export) {
+    struct slot *slot = export->slot;
+    bool needs_region = !export->peer->is_self && slot->size > SLOT_MIN_REGISTERED;
+    int code = needs_region ? slot_register(slot) : 0;
+    if (code == FABRIC_BUSY)
+        return false;
+    if (code) {
+        refuse(export->peer, export->number, code);
+        close_export(export);
+        return true;
+    }
+    DL_DELETE(export->peer->registering, export);
+    export->prev = NULL;
+    struct remote_region remote =
+        needs_region ? region_remote(slot->region) : (struct remote_region){0};
+    stream_tell(export->peer, &(struct message){.type = PEER_IMPORTED,
+                                                .handle = export->number,
+                                                .who = slot->record->owner,
+                                                .access = export->holder.grant->record->access,
+                                                .size = slot->size,
+                                                .key = remote.key,
+                                                .offset = remote.base});
+    return true;
+}
+
+void export_open(struct peer *peer, const struct message *message) {
+    struct grant *grant;
+    if (export_find(peer, (uint32_t)message->handle)) {
+        peer_misbehaved(peer, "two imports under one number");
+        return;
+    }
+    int code = grant_find(&message->token, &grant);
+    if (code) {
+        refuse(peer, message->handle, code);
+        return;
+    }
+    struct export *export = NEW(struct export);
+    *export = (struct export){.holder.ended = on_grant_ended,
+                              .peer = peer,
+                              .number = (uint32_t)message->handle,
+                              .slot = slot_ref(grant->slot),
+                              .writable = grant->record->access == SLOTCOMM_READ_WRITE};
+    holder_attach(&export->holder, grant);
+    HASH_ADD(hh, peer->exports, number, sizeof export->number, export);
+    DL_APPEND(peer->registering, export);
+    peer_wake(peer);
+}
+
+bool exports_poll(struct peer *peer) {
+    bool worked = false;
+    struct export *export, *next;
+    DL_FOREACH_SAFE (peer->registering, export, next)
+        worked |= answer_import(export);
+    return worked;
+}
+
+void export_drop(struct peer *peer, const struct message *message) {
+    struct export *export = export_find(peer, (uint32_t)message->handle);
+    if (export)
+        close_export(export);
+}
+
+void export_lose_writer(struct peer *peer, const struct message *message) {
+    struct export *export = export_find(peer, (uint32_t)message->handle);
+    if (export)
+        slot_lose_writer(export->slot, &message->who);
+}
+
+void exports_lose_peer(struct peer *peer) {
+    struct export *export, *next;
+    HASH_ITER (hh, peer->exports, export, next) {
+        if (export->writable && export->holder.grant)
+            slot_lose_writer(export->slot, &(struct identity){.node = peer->address});
+        close_export(export);
+    }
+}
+
+void export_apply(struct peer *peer, const struct op *op) {
+    struct export *export = peer->latest_export;
+    if (unlikely(op->size < sizeof *op)) {
+        export = NULL;
+    } else if (unlikely(!export || export->number != op->target)) {
+        ring_latest(peer);
+        export = peer->latest_export = export_find(peer, op->target);
+    }
+    if (unlikely(!export || op_check(op, export->slot->size, export->writable) != OP_VALID ||
+                 op->size != op_record_size(op_input_size(op)) ||
+                 op_output_size(op) > MAX_INLINE)) {
+        peer_misbehaved(peer, "an invalid op");
+        return;
+    }
+    struct slot *slot = export->slot;
+    if (likely(!(op->flags & OP_PLACED))) {
+        size_t output_size = op_output_size(op);
+        void *output = output_size ? stream_add(peer, RECORD_ANSWER, op->local, output_size) : NULL;
+        op_apply(op, slot->header, slot->data, op + 1, output);
+    }
+    if (op->flags & OP_COUNTED)
+        slot_count(slot, op_writes(op), 1);
+    peer->applied++;
+    peer->unacknowledged_bytes += op->size;
+    peer->acknowledge_now |= !(op->flags & OP_LAZY);
+}
+
+void exports_finish_batch(struct peer *peer) {
+    ring_latest(peer);
+    peer->acknowledge_now |= peer->unacknowledged_bytes > LAZY_BYTES_LIMIT;
+    if (peer->applied != peer->acknowledged)
+        peer_wake(peer);
+}

@@ -1,0 +1,31 @@
+/* A slot of this node that a peer has imported. The importer's daemon refuses ops once it hears of
+ * a revocation, and then drops the export; until then the memory stays and every op applies. */
+#pragma once
+
+#include "daemon/memory/grant.h"
+#include "daemon/peer/peer.h"
+#include "proto/op.h"
+
+struct export {
+    struct holder holder;
+    struct peer *peer;
+    uint32_t number; /* chosen by the importer */
+    struct slot *slot;
+    bool writable;
+    struct countdown *stopped;
+    struct export *prev, *next; /* while its slot is being registered */
+    UT_hash_handle hh;
+};
+
+struct export *export_find(struct peer *peer, uint32_t number);
+
+void export_open(struct peer *peer, const struct message *message);
+void export_drop(struct peer *peer, const struct message *message);
+void export_lose_writer(struct peer *peer, const struct message *message);
+
+void export_apply(struct peer *peer, const struct op *op);
+/* Wakes those who wait on the slot that was written last, and sees to the acknowledgement. */
+void exports_finish_batch(struct peer *peer);
+
+bool exports_poll(struct peer *peer);
+void exports_lose_peer(struct peer *peer);

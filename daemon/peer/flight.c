@@ -1,0 +1,162 @@
+#include "daemon/peer/flight.h"
+
+#include "daemon/peer/export.h"
+#include <utlist.h>
+
+#define CHUNK_SIZE MIB
+/* On the fabric, small ops queue behind chunks, so little more is posted than the link holds. */
+enum { MAX_CHUNKS_PENDING = 4 };
+
+struct chunk {
+    struct fabric_post post;
+    struct flight *flight;
+};
+
+bool flight_is_bulk(const struct peer *peer, const struct op *op) {
+    return op_is_plain(op) &&
+           op->length > (peer->streams_on_fabric ? SLOT_MIN_REGISTERED : MAX_INLINE);
+}
+
+void flight_send(struct flight *flight, struct proxy *proxy) {
+    flight_add(flight, proxy, &flight->op, flight->memory);
+    struct flight **queue =
+        op_output_size(&flight->op) ? &proxy->peer->unanswered : &proxy->peer->unacknowledged;
+    DL_APPEND(*queue, flight);
+}
+
+static void land(struct peer *peer, struct flight **queue, struct flight *flight, enum fate fate) {
+    DL_DELETE(*queue, flight);
+    peer->window_used -= flight->window_share;
+    flight->fate = fate;
+    flight->landed(flight);
+}
+
+void flight_take_answer(struct peer *peer, uint32_t number, struct bytes output) {
+    struct flight *flight = peer->unanswered;
+    while (flight && (uint32_t)flight->last_op != number)
+        flight = flight->next;
+    if (!flight || output.size < op_output_size(&flight->op)) {
+        peer_misbehaved(peer, "an answer that fits no op");
+        return;
+    }
+    copy_bytes(flight->memory, output.data, op_output_size(&flight->op));
+    land(peer, &peer->unanswered, flight, FATE_NONE);
+}
+
+void flights_take_acknowledgement(struct peer *peer, uint64_t applied) {
+    while (peer->unacknowledged && peer->unacknowledged->last_op <= applied)
+        land(peer, &peer->unacknowledged, peer->unacknowledged, FATE_NONE);
+}
+
+void flight_move(struct flight *flight, struct proxy *proxy, const struct region *region,
+                 unsigned *moving_count) {
+    flight->proxy = proxy_pin(proxy);
+    flight->region = region;
+    flight->moving_count = moving_count;
+    ++*moving_count;
+    DL_APPEND(proxy->peer->moving, flight);
+    peer_wake(proxy->peer);
+}
+
+/* Ends the move if nothing is pending and nothing more is to be posted. */
+static void settle_move(struct flight *flight) {
+    struct proxy *proxy = flight->proxy;
+    if (proxy->peer->state == PEER_LOST)
+        flight->fate = FATE_NODE_LOST;
+    if (flight->chunks_pending || (!flight->fate && flight->posted < flight->op.length))
+        return;
+    --*flight->moving_count;
+    flight->proxy = NULL;
+    if (!flight->fate && (flight->op.flags & OP_COUNTED)) {
+        DL_DELETE(proxy->peer->moving, flight);
+        flight->op.flags |= OP_PLACED;
+        flight_send(flight, proxy);
+    } else {
+        land(proxy->peer, &proxy->peer->moving, flight, flight->fate);
+    }
+    proxy_unpin(proxy);
+}
+
+static void on_chunk_done(struct fabric_post *post, int code) {
+    struct flight *flight = CONTAINER_OF(post, struct chunk, post)->flight;
+    struct peer *peer = flight->proxy->peer;
+    free(post);
+    flight->chunks_pending--;
+    peer->chunks_pending--;
+    if (code) /* a failed RMA breaks the connection, so the outcome of all else is unknown too */
+        peer_lose(peer, SLOTCOMM_ENODE);
+    settle_move(flight);
+}
+
+static void copy_chunk(const struct flight *flight, size_t size) {
+    struct slot *slot = export_find(flight->proxy->peer, flight->proxy->number)->slot;
+    struct op part = {
+        .kind = flight->op.kind, .offset = flight->op.offset + flight->posted, .length = size};
+    uint8_t *memory = flight->memory + flight->posted;
+    op_apply(&part, slot->header, slot->data, memory, memory);
+}
+
+static bool post_chunk(struct flight *flight, size_t size) {
+    struct peer *peer = flight->proxy->peer;
+    struct fabric_transfer transfer = {.writes = op_writes(&flight->op),
+                                       .peer = peer->fabric_address,
+                                       .memory = flight->memory + flight->posted,
+                                       .region = flight->region,
+                                       .remote = flight->proxy->remote,
+                                       .offset = flight->op.offset + flight->posted,
+                                       .size = size};
+    struct chunk *chunk = NEW(struct chunk);
+    *chunk = (struct chunk){{.done = on_chunk_done}, flight};
+    if (!peer_posted(peer, fabric_transfer(&transfer, &chunk->post))) {
+        free(chunk);
+        return false;
+    }
+    flight->chunks_pending++;
+    peer->chunks_pending++;
+    return true;
+}
+
+static bool move_one_chunk(struct peer *peer) {
+    struct flight *flight = peer->moving;
+    while (flight && flight->chunks_pending &&
+           (flight->fate || flight->posted == flight->op.length))
+        flight = flight->next;
+    if (!flight)
+        return false;
+    if (!flight->fate && flight->proxy->fate != FATE_LIVE)
+        flight->fate = flight->proxy->fate;
+    if (!flight->fate) {
+        size_t size = MIN(flight->op.length - flight->posted, CHUNK_SIZE);
+        if (peer->is_self)
+            copy_chunk(flight, size);
+        else if (!post_chunk(flight, size))
+            return false;
+        flight->posted += size;
+    }
+    DL_DELETE(peer->moving, flight);
+    DL_APPEND(peer->moving, flight);
+    settle_move(flight);
+    return true;
+}
+
+bool flights_move(struct peer *peer) {
+    if (!peer->moving && !peer->streams_on_fabric)
+        peer->refused_since = 0;
+    if (peer->is_self)
+        return move_one_chunk(peer);
+    bool worked = false;
+    while (peer->state == PEER_UP && peer->chunks_pending < MAX_CHUNKS_PENDING &&
+           move_one_chunk(peer))
+        worked = true;
+    return worked;
+}
+
+void flights_lose_peer(struct peer *peer) {
+    struct flight *flight, *next;
+    DL_FOREACH_SAFE (peer->moving, flight, next)
+        settle_move(flight);
+    while (peer->unanswered)
+        land(peer, &peer->unanswered, peer->unanswered, FATE_NODE_LOST);
+    while (peer->unacknowledged)
+        land(peer, &peer->unacknowledged, peer->unacknowledged, FATE_NODE_LOST);
+}

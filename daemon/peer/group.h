@@ -1,0 +1,36 @@
+/* Groups with members on this node. The daemon keeps each one's roster, and tells the group's other
+ * nodes when a member here leaves or dies. */
+#pragma once
+
+#include "daemon/memory/slot.h"
+#include "daemon/peer/peer.h"
+
+struct membership {
+    /* Set by the caller. */
+    const struct session_record *session;
+    struct slot *inbox;
+    /* Called once, after membership_join has returned. `unreached` is set if the rendezvous never
+     * answered. With an error, the membership must be ended. */
+    void (*joined)(struct membership *membership, int code, const struct peer *unreached);
+    void (*roster_changed)(struct membership *membership);
+
+    struct membership_record *record;
+    struct token token;
+    char name[MAX_NAME + 1];
+    struct peer *rendezvous; /* while it waits */
+    struct group *group;     /* once it has joined */
+    struct membership *prev, *next;
+    UT_hash_handle hh;
+};
+
+/* `request` is a MESSAGE_JOIN. After an error, the membership need not be ended. */
+int membership_join(struct membership *membership, const struct message *request);
+void membership_end(struct membership *membership, enum fate fate);
+int membership_roster_fd(const struct membership *membership);
+
+void group_form(struct peer *peer, const struct message *message);
+void group_refuse(struct peer *peer, const struct message *message);
+void group_hear_gone(struct peer *peer, const struct message *message);
+void groups_lose_peer(struct peer *peer);
+size_t groups_count(uint32_t viewer);
+void groups_close(void);

@@ -1,0 +1,23 @@
+/* The cluster key, and what two daemons derive from it for one link. */
+#pragma once
+
+#include "proto/token.h"
+#include "proto/value.h"
+
+enum { NONCE_SIZE = 32 };
+enum side { SIDE_DIALLER, SIDE_ACCEPTOR };
+
+struct link_key {
+    uint8_t sealing[32];
+    struct secret cookie; /* marks the link's messages on the fabric */
+};
+
+int key_load(const char *path);
+
+/* Both nonces are fresh, so nothing sealed for an earlier link opens. */
+struct link_key key_derive(const uint8_t nonces[2][NONCE_SIZE]);
+
+/* Each side seals one message. Both append to `out`. */
+void key_seal(const struct link_key *key, enum side sender, struct bytes plain, struct buffer *out);
+bool key_unseal(const struct link_key *key, enum side sender, struct bytes sealed,
+                struct buffer *out);

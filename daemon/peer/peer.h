@@ -1,0 +1,101 @@
+/* Another daemon, for as long as one link to it lasts. All that passes between the two is one
+ * ordered stream of records each way, beside RMA for bulk data. The daemon is also its own peer:
+ * that is how one user reaches another's slots, and how ranks of one node meet. */
+#pragma once
+
+#include "daemon/watch.h"
+#include "proto/error.h"
+#include "proto/frame.h"
+#include <uthash.h>
+
+/* A peer that is silent, or cannot be reached, for this long is lost. */
+#define PEER_TIMEOUT (3500 * MILLISECOND)
+
+enum peer_state { PEER_DIALLING, PEER_UP, PEER_LOST };
+
+struct peer {
+    struct address address;
+    enum peer_state state;
+    bool is_self;
+    bool was_up;
+    size_t references;
+    uint64_t incarnation;
+    uint64_t heard_at;
+    struct kept_error loss;
+    struct address real_address; /* set if it was lost because `address` is only an alias */
+    struct greeting *dialling;
+
+    /* The stream */
+    struct watch *link;
+    struct buffer in, out;
+    uint64_t applied, acknowledged; /* its ops, by count */
+    size_t unacknowledged_bytes;
+    bool acknowledge_now;
+
+    /* The stream's way over the fabric */
+    bool streams_on_fabric;
+    bool confirmed; /* it has finished its handshake too */
+    struct secret cookie;
+    uint64_t fabric_address;
+    uint64_t bytes_sent, bytes_received;
+    unsigned sends_pending;
+    uint64_t refused_since; /* when the fabric began to refuse posts, or 0 */
+
+    /* Our ops */
+    uint64_t issued, flushed; /* by count */
+    size_t window_used;
+    unsigned chunks_pending;
+    struct flight *unacknowledged, *unanswered, *moving;
+
+    struct proxy *proxies, *proxies_by_token;
+    uint32_t last_proxy;
+    struct export *exports, *latest_export, *registering;
+
+    bool busy; /* it is in the list that peers_turn works through */
+    struct peer *next_busy;
+    uint64_t mark; /* for visiting each peer of a list once */
+    UT_hash_handle hh, by_cookie;
+};
+
+void peers_open(void);
+void peers_close(void);
+size_t peers_count(void);
+
+/* Gives the peer at an address, dialling it if need be. What is sent to it meanwhile is queued. */
+struct peer *peer_at(const struct address *address);
+struct peer *peer_find(const struct address *address);
+struct peer *peer_with_cookie(const struct secret *cookie);
+
+struct peer *peer_ref(struct peer *peer);
+/* NULL is ignored. */
+void peer_unref(struct peer *peer);
+
+/* What a handshake has proved. */
+struct credentials {
+    struct address address;
+    uint64_t incarnation;
+    struct secret cookie;
+    struct bytes fabric_name;
+    bool streams_on_fabric;
+    bool accepted; /* the other side dialled */
+};
+
+/* Takes over the link, and the bytes that followed the handshake on it. */
+void peer_establish(const struct credentials *credentials, struct watch *link, struct bytes early);
+
+/* Gives the peer up, for the cause in the current error. Those who depend on it are told on the
+ * loop's next turn, so any code may call this. */
+void peer_lose(struct peer *peer, int code);
+#define peer_misbehaved(peer, what) peer_lose(peer, fail(SLOTCOMM_EPROTOCOL, "it sent %s", what))
+
+/* Makes the cause of the loss the current error. */
+int peer_error(const struct peer *peer);
+
+/* Takes what a post to the peer gave, and says whether the fabric accepted it. */
+bool peer_posted(struct peer *peer, int outcome);
+
+/* Asks for attention on the loop's next turn. */
+void peer_wake(struct peer *peer);
+
+/* Sends what has gathered, and says whether anything was done. */
+bool peers_turn(void);

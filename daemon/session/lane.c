@@ -1,0 +1,319 @@
+#include "daemon/session/lane.h"
+
+#include "daemon/peer/flight.h"
+#include <utlist.h>
+
+enum {
+    TURN_BUDGET = 128 << 10, /* bytes that one lane may start in a turn */
+    MAX_MOVING = 16,
+    EMPTY_TURNS_BEFORE_PARKING = 4096,
+};
+
+/* A run of records that succeed or fail together. */
+struct passage {
+    struct flight flight;
+    struct lane *lane;
+    struct passage *prev, *next;
+    uint64_t start, end;
+    struct slot *local;
+    uint64_t counted;
+    bool landed;
+};
+
+struct lane {
+    struct session *session; /* NULL once it has ended */
+    uint32_t number;
+    struct slot *memory;
+    struct lane_page *page;
+    uint64_t position; /* of the next record to start */
+    struct passage *passages;
+    const struct peer *peer; /* of those passages */
+    unsigned moving;
+    enum fate previous_fate;
+    struct handle *target, *local; /* the latest of each, to spare the lookup */
+    unsigned empty_turns;
+    bool watched, stalled;
+    struct lane *prev, *next; /* among the watched */
+    struct lane *next_of_session;
+};
+
+/* A record, copied out of the client's reach. */
+struct submission {
+    struct op op;
+    struct handle *target, *local;
+    uint8_t *memory;
+};
+
+enum outcome { STARTED, STALLED, MALFORMED };
+
+static struct lane *watched_lanes;
+
+static void watch_lane(struct lane *lane, bool watched) {
+    if (watched && !lane->watched)
+        DL_APPEND(watched_lanes, lane);
+    else if (!watched && lane->watched)
+        DL_DELETE(watched_lanes, lane);
+    lane->watched = watched;
+    lane->empty_turns = 0;
+}
+
+int lane_open(struct session *session, const struct message *request) {
+    struct handle *handle = handle_find(session, request->handle);
+    if (!handle || !handle->owns || handle->has_lane ||
+        handle->slot->record->kind != SLOT_INTERNAL ||
+        handle->slot->size < sizeof(struct lane_page))
+        return fail(SLOTCOMM_EINVAL, "the slot cannot hold a lane");
+    struct lane *lane = NEW(struct lane);
+    *lane = (struct lane){.session = session,
+                          .number = handle->number,
+                          .memory = slot_ref(handle->slot),
+                          .page = (struct lane_page *)handle->slot->data,
+                          .next_of_session = session->lanes};
+    handle->has_lane = true;
+    session->lanes = lane;
+    watch_lane(lane, true);
+    session_reply(session, request->id, 0, NULL, -1);
+    return 0;
+}
+
+int lane_kick(struct session *session, const struct message *request) {
+    for (struct lane *lane = session->lanes; lane; lane = lane->next_of_session)
+        if (lane->number == request->handle)
+            watch_lane(lane, true);
+    return 0;
+}
+
+void lanes_forget(struct session *session, const struct handle *handle) {
+    for (struct lane *lane = session->lanes; lane; lane = lane->next_of_session)
+        if (lane->target == handle || lane->local == handle)
+            lane->target = lane->local = NULL;
+}
+
+static struct op *record_at(const struct lane *lane, uint64_t position) {
+    return (struct op *)(lane->page->ring + ring_offset(LANE_CAPACITY, position));
+}
+
+/* The sizes are read again, so a client that has changed them misleads only itself. */
+static void mark_failed(const struct passage *passage) {
+    struct lane_page *page = passage->lane->page;
+    for (uint64_t position = passage->start; position < passage->end;) {
+        size_t size = align_up(ring_peek(page->ring, LANE_CAPACITY, position), RING_ALIGNMENT);
+        record_at(passage->lane, position)->fate = (uint8_t)passage->flight.fate;
+        position = ring_next(LANE_CAPACITY, position, MAX(size, sizeof(struct op)));
+    }
+    /* Relaxed: the store to `completed` publishes it. */
+    atomic_store_explicit(&page->failed_until, passage->end, memory_order_relaxed);
+}
+
+static void free_if_over(struct lane *lane) {
+    if (lane->session || lane->passages)
+        return;
+    slot_unref(lane->memory);
+    free(lane);
+}
+
+static void on_landed(struct flight *flight) {
+    struct passage *passage = CONTAINER_OF(flight, struct passage, flight);
+    struct lane *lane = passage->lane;
+    passage->landed = true;
+    if (flight->fate && !passage->next)
+        lane->previous_fate = flight->fate;
+    if (passage->local && passage->counted && !flight->fate) {
+        slot_count(passage->local, !op_writes(&flight->op), passage->counted);
+        bell_ring(&passage->local->header->bell);
+    }
+    bool awaited = false;
+    while ((passage = lane->passages) && passage->landed) {
+        if (passage->flight.fate)
+            mark_failed(passage);
+        /* Release: the client that sees this sees the results and fates. */
+        atomic_store_explicit(&lane->page->completed, passage->end, memory_order_release);
+        awaited = true;
+        DL_DELETE(lane->passages, passage);
+        slot_unref(passage->local);
+        free(passage);
+    }
+    if (awaited && lane->session)
+        session_ring(lane->session);
+    free_if_over(lane);
+}
+
+ALWAYS_INLINE struct handle *resolve(struct lane *lane, struct handle **latest, uint32_t number) {
+    if (unlikely(!*latest || (*latest)->number != number))
+        *latest = handle_find(lane->session, number);
+    return *latest;
+}
+
+ALWAYS_INLINE bool read_submission(struct lane *lane, uint32_t size, struct submission *out) {
+    struct op *record = record_at(lane, lane->position), *op = &out->op;
+    uint64_t local_offset;
+    *op = *record;
+    memcpy(&local_offset, record + 1, sizeof local_offset);
+    atomic_signal_fence(memory_order_seq_cst); /* the compiler must not read the record again */
+    op->size = size;
+    out->target = resolve(lane, &lane->target, op->target);
+    const struct proxy *proxy = out->target ? out->target->user.proxy : NULL;
+    if (unlikely(!proxy || !out->target->fate || (op->flags & OP_PLACED) ||
+                 op_check(op, proxy->size, proxy->writable) != OP_VALID))
+        return false;
+    uint64_t bytes = MAX(op_input_size(op), op_output_size(op));
+    if (!op->local) {
+        out->local = NULL;
+        out->memory = (uint8_t *)(record + 1);
+        return bytes <= MAX_INLINE && size == op_record_size(bytes);
+    }
+    const struct handle *local = out->local = resolve(lane, &lane->local, op->local);
+    if (unlikely(!local || !local->slot || !range_fits(local_offset, bytes, local->slot->size)))
+        return false;
+    out->memory = local->slot->data + local_offset;
+    return size == op_record_size(sizeof local_offset) &&
+           (local->writable || !op_output_size(op)) && (op_is_plain(op) || bytes <= MAX_INLINE);
+}
+
+static struct passage *begin_passage(struct lane *lane, const struct submission *submission) {
+    struct passage *passage = must(malloc(sizeof *passage));
+    *passage = (struct passage){
+        .flight = {.op = submission->op, .memory = submission->memory, .landed = on_landed},
+        .lane = lane,
+        .start = lane->position,
+        .end = ring_next(LANE_CAPACITY, lane->position, submission->op.size),
+        .local = submission->local ? slot_ref(submission->local->slot) : NULL,
+        .counted = submission->op.flags & OP_COUNTED};
+    DL_APPEND(lane->passages, passage);
+    lane->peer = submission->target->user.proxy->peer;
+    return passage;
+}
+
+static enum outcome refuse(struct lane *lane, const struct submission *submission, enum fate fate) {
+    struct flight *flight = &begin_passage(lane, submission)->flight;
+    flight->fate = fate;
+    on_landed(flight);
+    return STARTED;
+}
+
+static enum outcome start_bulk(struct lane *lane, const struct submission *submission) {
+    struct proxy *proxy = submission->target->user.proxy;
+    struct slot *slot = submission->local->slot;
+    int code = proxy->peer->is_self ? 0 : slot_register(slot);
+    if (code == FABRIC_BUSY || lane->moving == MAX_MOVING)
+        return STALLED;
+    if (code) {
+        log_warning("%s", error_sentence());
+        return refuse(lane, submission, FATE_UNREGISTERED);
+    }
+    lane->previous_fate = FATE_NONE;
+    flight_move(&begin_passage(lane, submission)->flight, proxy, slot->region, &lane->moving);
+    return STARTED;
+}
+
+ALWAYS_INLINE void start_small(struct lane *lane, const struct submission *submission) {
+    const struct op *op = &submission->op;
+    struct proxy *proxy = submission->target->user.proxy;
+    struct passage *last = lane->passages ? lane->passages->prev : NULL;
+    lane->previous_fate = FATE_NONE;
+    if (last && flight_is_open(&last->flight, proxy->peer) && !op_output_size(op) &&
+        last->local == (submission->local ? submission->local->slot : NULL) &&
+        last->flight.op.kind == op->kind) {
+        flight_add(&last->flight, proxy, op, submission->memory);
+        last->end = ring_next(LANE_CAPACITY, lane->position, op->size);
+        last->counted += op->flags & OP_COUNTED;
+    } else {
+        flight_send(&begin_passage(lane, submission)->flight, proxy);
+    }
+}
+
+/* A lane that is ending cannot wait, so what would stall fails. */
+ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *submission,
+                                 bool ending) {
+    const struct op *op = &submission->op;
+    const struct peer *peer = submission->target->user.proxy->peer;
+    bool bulk = submission->local && flight_is_bulk(peer, op);
+    bool blocked = (lane->passages && peer != lane->peer) ||
+                   (lane->moving && (op->flags & (OP_ORDERED | OP_CHAINED)));
+    if (unlikely(ending && (bulk || blocked)))
+        return refuse(lane, submission, FATE_DIED);
+    if (unlikely(blocked))
+        return STALLED;
+    if (unlikely(submission->target->fate != FATE_LIVE))
+        return refuse(lane, submission, submission->target->fate);
+    if (unlikely(lane->previous_fate && (op->flags & OP_CHAINED)))
+        return refuse(lane, submission, lane->previous_fate);
+    if (unlikely(!flight_has_room(peer) && !ending))
+        return STALLED;
+    if (bulk)
+        return start_bulk(lane, submission);
+    start_small(lane, submission);
+    return STARTED;
+}
+
+static bool serve(struct lane *lane, size_t budget, bool ending) {
+    uint64_t first = lane->position;
+    enum outcome outcome = STARTED;
+    for (uint32_t size; (size = ring_peek(lane->page->ring, LANE_CAPACITY, lane->position));) {
+        struct submission submission;
+        bool overtakes = lane->passages && lane->position - lane->passages->start >= LANE_CAPACITY;
+        outcome = !overtakes && read_submission(lane, size, &submission)
+                      ? start(lane, &submission, ending)
+                      : MALFORMED;
+        if (unlikely(outcome != STARTED))
+            break;
+        lane->position = ring_next(LANE_CAPACITY, lane->position, size);
+        if (lane->position - first >= budget)
+            break;
+    }
+    lane->stalled = outcome != STARTED;
+    if (outcome == MALFORMED) {
+        error_set("it submitted a malformed op");
+        session_expel(lane->session);
+    }
+    return lane->position != first;
+}
+
+/* Sequentially consistent, like the client's store of a record and its load of the flag: one of
+ * the two sides sees the other's store. */
+static bool park(struct lane *lane) {
+    atomic_store(&lane->page->unwatched, true);
+    bool empty = !atomic_load(ring_word(lane->page->ring, LANE_CAPACITY, lane->position));
+    watch_lane(lane, !empty);
+    return empty;
+}
+
+bool lanes_turn(void) {
+    bool worked = false;
+    struct lane *lane, *next;
+    DL_FOREACH_SAFE (watched_lanes, lane, next) {
+        if (serve(lane, TURN_BUDGET, false)) {
+            lane->empty_turns = 0;
+            worked = true;
+        } else if (!lane->stalled && ++lane->empty_turns > EMPTY_TURNS_BEFORE_PARKING) {
+            park(lane);
+        }
+    }
+    if (worked && (lane = watched_lanes)) { /* the lanes take turns at scarce room */
+        DL_DELETE(watched_lanes, lane);
+        DL_APPEND(watched_lanes, lane);
+    }
+    return worked;
+}
+
+bool lanes_park(void) {
+    struct lane *lane, *next;
+    DL_FOREACH_SAFE (watched_lanes, lane, next)
+        if (!lane->stalled && !park(lane))
+            return false;
+    return true;
+}
+
+void lanes_end(struct session *session) {
+    while (session->lanes) {
+        struct lane *lane = session->lanes;
+        serve(lane, LANE_CAPACITY, true);
+        for (struct passage *passage = lane->passages; passage; passage = passage->next)
+            if (passage->flight.proxy)
+                passage->flight.fate = FATE_DIED;
+        session->lanes = lane->next_of_session;
+        lane->session = NULL;
+        watch_lane(lane, false);
+        free_if_over(lane);
+    }
+}

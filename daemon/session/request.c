@@ -1,0 +1,62 @@
+#include "daemon/session/request.h"
+
+#include "daemon/session/handle.h"
+#include "daemon/session/inspect.h"
+#include "daemon/session/lane.h"
+#include "daemon/session/seat.h"
+
+static int hello(struct session *session, const struct message *request) {
+    int code = version_check(request->version, "the program's libslotcomm");
+    int fd = code ?: sealed_memfd("slotcomm-session", sizeof *session->page);
+    if (fd < 0)
+        return fd;
+    session->page = map_shared(fd, 0, sizeof *session->page);
+    if (session->page) {
+        atomic_init(&session->page->fates[0], FATE_LIVE);
+        session_reply(session, request->id, 0,
+                      &(struct message){.version = PROTOCOL_VERSION, .who = session->record->who},
+                      fd);
+    } else {
+        code = fail_system("map a session in the daemon");
+    }
+    close(fd);
+    return code;
+}
+
+static int goodbye(struct session *session, const struct message *request) {
+    lanes_end(session);
+    seats_end(session, FATE_RELEASED);
+    handles_release_all(session, request);
+    return 0;
+}
+
+/* Each answers its request, at once or later, unless it gives an error. */
+static int (*const HANDLERS[])(struct session *, const struct message *) = {
+    [MESSAGE_HELLO] = hello,
+    [MESSAGE_GOODBYE] = goodbye,
+    [MESSAGE_ALLOC] = handle_alloc,
+    [MESSAGE_ADOPT] = handle_adopt,
+    [MESSAGE_PROMOTE] = handle_promote,
+    [MESSAGE_REVOKE] = handle_revoke,
+    [MESSAGE_IMPORT] = handle_import,
+    [MESSAGE_RELEASE] = handle_release,
+    [MESSAGE_LANE] = lane_open,
+    [MESSAGE_KICK] = lane_kick,
+    [MESSAGE_JOIN] = seat_join,
+    [MESSAGE_LEAVE] = seat_leave,
+    [MESSAGE_INSPECT] = inspect_topic,
+};
+
+void request_handle(struct session *session, const struct message *request) {
+    bool known = request->type < COUNT_OF(HANDLERS) && HANDLERS[request->type];
+    if ((request->type == MESSAGE_HELLO) == (session->page != NULL) || (!known && !request->id)) {
+        error_set("its request is out of order, or of no known kind");
+        session_expel(session);
+        return;
+    }
+    int code =
+        known ? HANDLERS[request->type](session, request)
+              : fail(SLOTCOMM_EPROTOCOL, "the daemon is too old for this call; upgrade slotcommd");
+    if (code)
+        session_reply(session, request->id, code, NULL, -1);
+}

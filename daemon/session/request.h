@@ -1,0 +1,6 @@
+/* What clients ask over the socket. */
+#pragma once
+
+#include "daemon/session/session.h"
+
+void request_handle(struct session *session, const struct message *request);

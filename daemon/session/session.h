@@ -1,0 +1,44 @@
+/* A local client: its socket, its page of shared state and its end. */
+#pragma once
+
+#include "daemon/memory/slot.h"
+#include "daemon/watch.h"
+
+struct session {
+    struct session_record *record;
+    struct charge charge;
+    struct watch *socket, *process;
+    struct buffer in;
+    struct reply *replies;     /* that the socket has not taken yet */
+    struct session_page *page; /* set by its hello */
+    struct slot_owner owner;
+    struct handle *handles;
+    struct lane *lanes;
+    struct seat *seats;
+    bool ending;
+    struct session *prev, *next;
+};
+
+void session_accept(int fd, bool starved);
+
+/* Answers request `id`, unless that is 0, with `fields` (which may be NULL) and a copy of `fd`
+ * (which may be -1). If `code` is an error, the reply carries the current sentence. */
+void session_reply(struct session *session, uint64_t id, int code, const struct message *fields,
+                   int fd);
+
+/* Wakes the client's waiting threads. */
+void session_ring(struct session *session);
+/* The same after a handle or a fellow rank has come to an end. */
+void session_note_ending(struct session *session);
+
+/* Ends the session on the loop's next turn, so any code may call these. */
+void session_end(struct session *session);
+/* Logs the current error as the client's offence. */
+void session_expel(struct session *session);
+
+/* Says whether any session was heard from or ended. */
+bool sessions_turn(void);
+
+/* Closing comes in two steps, so that clients learn of the daemon's end before any other. */
+void sessions_hang_up(void);
+void sessions_close(void);

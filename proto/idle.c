@@ -1,0 +1,56 @@
+#include "proto/idle.h"
+
+#include <sched.h>
+
+#define SWITCH_TIME UINT64_C(900)       /* a longer yield has run somebody else */
+#define SLICE_TIME (700 * MICROSECOND)  /* a longer yield has run somebody who computes */
+#define SPIN_TIME (4 * MICROSECOND)     /* between yields on a free core */
+#define PATIENCE (400 * MICROSECOND)    /* before sleeping */
+#define NAP_TIME (150 * MICROSECOND)    /* a shorter sleep would better have been a yield */
+#define FORGIVENESS (100 * MILLISECOND) /* without a lost slice, after which the penalty lapses */
+
+enum { SPINS_PER_CLOCK = 16, CROWDED_YIELDS = 32, FIRST_PENALTY = 16, LAST_PENALTY = 4096 };
+
+static void relax(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("isb");
+#endif
+}
+
+static void yield(struct idle *idle, uint64_t now) {
+    sched_yield();
+    idle->yielded_at = now_ns();
+    idle->crowded = idle->yielded_at - now > SWITCH_TIME;
+    idle->yields += idle->crowded;
+    if (idle->yielded_at - now > SLICE_TIME) {
+        bool again = now - idle->misjudged_at < FORGIVENESS;
+        idle->penalty = again ? MIN(4 * idle->penalty, LAST_PENALTY) : FIRST_PENALTY;
+        idle->naps_owed = idle->penalty;
+        idle->misjudged_at = idle->yielded_at;
+    }
+}
+
+bool idle_pause(struct idle *idle) {
+    if (idle->crowded || ++idle->spins % SPINS_PER_CLOCK == 0)
+        return idle_pause_polling(idle);
+    relax();
+    return true;
+}
+
+bool idle_pause_polling(struct idle *idle) {
+    uint64_t now = now_ns();
+    if (!idle->since)
+        idle->since = idle->yielded_at = now;
+    if (idle->naps_owed || idle->yields > CROWDED_YIELDS || now - idle->since > PATIENCE)
+        return false;
+    if (idle->crowded || now - idle->yielded_at > SPIN_TIME)
+        yield(idle, now);
+    return true;
+}
+
+void idle_slept(struct idle *idle, uint64_t duration) {
+    if (idle->naps_owed)
+        idle->naps_owed = duration < NAP_TIME ? idle->naps_owed - 1 : idle->penalty;
+}
