@@ -1,0 +1,21 @@
+/* Lending daemon-owned bytes to other ranks, which read them in place or by RMA. That makes a large
+ * message one copy. All of this needs the group's lock. */
+#pragma once
+
+#include "client/group/group.h"
+
+struct loan {
+    struct token token; /* all zero if there is no loan */
+    uint32_t padding;
+    uint64_t offset;
+};
+
+/* False if the bytes do not lie in one slot that the session owns. */
+bool loan_make(slotcomm_session *session, const void *data, size_t size, struct loan *out);
+
+/* Gives the lender's slot. It stays valid under the lock, or while `loans_in_use` is raised. */
+int loan_open(slotcomm_group *group, const struct loan *loan, slotcomm_slot **out);
+
+/* Lets go of the slots whose lenders have released them, so that their memory is freed. */
+void loans_sweep(slotcomm_group *group);
+void loans_free(slotcomm_group *group);

@@ -1,0 +1,64 @@
+/* Steps: give bytes to a rank, take bytes from a rank. Messages are steps, and collectives are
+ * schedules of them. A take matches the first give from its rank with its context and tag.
+ *
+ * A small message is sent eagerly, within a budget for each pair, and stored by the receiver if it
+ * comes early. Any other is only offered, and moves once it is matched: as a loan where it lies in
+ * daemon-owned memory, else in pieces through the ring. So a receiver's memory stays bounded.
+ *
+ * All but the waits need the group's lock. */
+#pragma once
+
+#include "client/core/request.h"
+#include "client/core/wait.h"
+#include "client/group/loan.h"
+
+enum context { CONTEXT_MESSAGE, CONTEXT_TAGGED, CONTEXT_COLLECTIVE };
+
+enum { ANY_RANK = -1 };
+
+struct step {
+    /* Set by the caller. A take gets `rank`, `tag`, `signature` and `length` from its match. */
+    int rank;
+    uint8_t context;
+    bool any_tag;
+    uint64_t tag, signature;
+    uint8_t *data;
+    size_t size;
+    struct buffer *growing; /* if set, a take replaces its contents, and `data` is ignored */
+    /* If set, no call waits for the step, and this is called when it is done. */
+    void (*finished)(struct step *step);
+
+    size_t length;
+    bool done;
+    struct kept_error error;
+
+    struct step *prev, *next;
+    uint8_t next_letter; /* that a give will send; for an early message, the one that came */
+    bool matched, is_ours;
+    size_t moved;
+    struct offer {
+        uint64_t id;
+        struct loan loan;
+    } offer;
+    slotcomm_request fetch;
+};
+
+/* The step's memory is in use until it is done. */
+void step_give(slotcomm_group *group, struct step *step);
+void step_take(slotcomm_group *group, struct step *step);
+
+/* Fills in a take from the message that it would match, and leaves that in place. */
+bool step_probe(slotcomm_group *group, struct step *step);
+
+/* Takes back a take that has not been matched. */
+bool step_withdraw(slotcomm_group *group, struct step *step);
+
+/* Moves all steps on. Unless `thorough`, early messages may stay in their rings. */
+void steps_progress(slotcomm_group *group, bool thorough);
+void steps_progress_unasked(struct party *party, bool drowsy);
+
+/* Fails every step that is under way, and all later ones, with the current error. */
+void steps_break(slotcomm_group *group, int code);
+
+/* For a rank that leaves; takes the lock itself. */
+void steps_close(slotcomm_group *group);

@@ -1,0 +1,262 @@
+/* The receiving half of steps. */
+#include "client/core/blame.h"
+#include "client/core/route.h"
+#include "client/group/post.h"
+#include <inttypes.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+static bool matches(const struct step *take, int rank, uint8_t context, uint64_t tag) {
+    return take->context == context && (take->any_tag || take->tag == tag) &&
+           (take->rank == rank || take->rank == ANY_RANK);
+}
+
+static struct step *find_early(slotcomm_group *group, const struct step *take) {
+    struct step *early = group->unexpected;
+    while (early && !matches(take, early->rank, early->context, early->tag))
+        early = early->next;
+    return early;
+}
+
+static void describe(struct step *take, int rank, uint64_t tag, uint64_t signature, size_t length) {
+    take->rank = rank;
+    take->tag = tag;
+    take->signature = signature;
+    take->length = length;
+}
+
+/* If a described take has no room it fails, and the message stays for a later one. */
+static bool engage(slotcomm_group *group, struct step *take) {
+    int code = 0;
+    if (take->growing) {
+        take->growing->start = take->growing->end = 0;
+        if (take->length && !(take->data = buffer_reserve(take->growing, take->length)))
+            code = fail_no_memory();
+        else
+            take->size = take->growing->end = take->length;
+    }
+    if (unlikely(!code && take->length > take->size))
+        code = fail(SLOTCOMM_ERANGE,
+                    "the message from rank %d with tag %" PRIu64
+                    " has %zu bytes, and the buffer only %zu; "
+                    "it is still there, so receive it with a larger buffer",
+                    take->rank, take->tag, take->length, take->size);
+    if (unlikely(code)) {
+        step_finish(group, take, code);
+        return false;
+    }
+    take->matched = true;
+    group->steps_under_way++;
+    return true;
+}
+
+/* A lender whose call has failed may already have reused its bytes. */
+static int check_loan_held(slotcomm_group *group, const struct step *take) {
+    uint32_t dead = atomic_load(&group->party.roster->first_death);
+    return dead && take->context == CONTEXT_MESSAGE
+               ? blame_rank(group->session, group->party.roster, dead - 1)
+               : 0;
+}
+
+static void end_fetch(slotcomm_group *group, struct step *take, int code) {
+    struct link *link = group->links[take->rank];
+    uint64_t offer = take->offer.id;
+    step_finish(group, take, code ?: check_loan_held(group, take));
+    give_answer(group, link, LETTER_FETCHED, offer);
+}
+
+static int start_fetch(slotcomm_group *group, struct step *take) {
+    struct op get = {.kind = OP_GET, .offset = take->offer.loan.offset, .length = take->length};
+    struct near near = {.output = take->data, .request = &take->fetch};
+    slotcomm_slot *lender;
+    take->fetch = (slotcomm_request){.session = group->session};
+    int code = loan_open(group, &take->offer.loan, &lender) ?: route_check(lender, &get);
+    if (code)
+        return code;
+    if (lender->route) {
+        pthread_mutex_lock(&group->session->lock);
+        near.slot = slot_around(group->session, take->data, take->length);
+        pthread_mutex_unlock(&group->session->lock);
+    }
+    return route(lender, &get, &near);
+}
+
+static void accept_offer(slotcomm_group *group, struct link *link, struct step *take,
+                         const struct offer *offer) {
+    take->offer = *offer;
+    int code = step_check(group, take);
+    if (code) {
+        step_finish(group, take, code);
+    } else if (!offer->loan.token.magic[0]) {
+        DL_APPEND(link->accepted, take);
+        give_answer(group, link, LETTER_ACCEPT, offer->id);
+    } else if ((code = start_fetch(group, take))) {
+        end_fetch(group, take, code);
+    } else {
+        DL_APPEND(group->fetching, take);
+        fetches_progress(group);
+    }
+}
+
+void fetches_progress(slotcomm_group *group) {
+    struct step *take, *next;
+    DL_FOREACH_SAFE (group->fetching, take, next) {
+        if (atomic_load(&take->fetch.holds))
+            continue;
+        DL_DELETE(group->fetching, take);
+        end_fetch(group, take, error_take(&take->fetch.error));
+    }
+}
+
+static void fill(slotcomm_group *group, struct link *link, struct step *step, const void *bytes,
+                 size_t size) {
+    if (size)
+        copy_bytes(step->data + step->moved, bytes, size);
+    step->moved += size;
+    link->filling = step->moved < step->length ? step : NULL;
+    if (!link->filling && step->matched)
+        step_finish(group, step, 0);
+}
+
+static void fill_from(slotcomm_group *group, struct link *link, struct step *step,
+                      const struct letter *letter) {
+    fill(group, link, step, letter + 1, MIN(step->length - step->moved, link_max_payload(group)));
+}
+
+static void adopt_early(slotcomm_group *group, struct step *take, struct step *early) {
+    struct link *link = group->links[early->rank];
+    DL_DELETE(group->unexpected, early);
+    if (early->next_letter == LETTER_OFFER) {
+        accept_offer(group, link, take, &early->offer);
+    } else {
+        struct step *other = link->filling == early ? NULL : link->filling;
+        link->progress.matched += eager_cost(early->length);
+        fill(group, link, take, early->data, early->moved);
+        link->filling = other ?: link->filling;
+    }
+    free(early);
+    int code = link_credit_if_due(group, link);
+    if (code)
+        steps_break(group, code);
+}
+
+static size_t *posted_count(slotcomm_group *group, const struct step *take) {
+    return take->rank == ANY_RANK ? &group->posted_for_anyone : &group->links[take->rank]->posted;
+}
+
+void take_unpost(slotcomm_group *group, struct step *step) {
+    DL_DELETE(group->posted, step);
+    --*posted_count(group, step);
+}
+
+void step_take(slotcomm_group *group, struct step *step) {
+    step_begin(group, step);
+    struct step *early = find_early(group, step);
+    if (early) {
+        describe(step, early->rank, early->tag, early->signature, early->length);
+        if (engage(group, step))
+            adopt_early(group, step, early);
+        return;
+    }
+    int code = step->rank == ANY_RANK || link_to(group, step->rank) ? 0 : fail_no_memory();
+    if (code || unlikely(group->broken.code) ||
+        unlikely(step->rank != ANY_RANK && group->links[step->rank]->buried)) {
+        step_finish(group, step, code ?: step_check(group, step));
+        return;
+    }
+    DL_APPEND(group->posted, step);
+    ++*posted_count(group, step);
+}
+
+bool step_probe(slotcomm_group *group, struct step *step) {
+    const struct step *early = find_early(group, step);
+    if (early)
+        describe(step, early->rank, early->tag, early->signature, early->length);
+    return early;
+}
+
+bool step_withdraw(slotcomm_group *group, struct step *step) {
+    if (step->done || step->matched)
+        return false;
+    take_unpost(group, step);
+    step_finish(group, step, 0);
+    return true;
+}
+
+static struct step *find_posted(slotcomm_group *group, const struct link *link,
+                                const struct letter *letter) {
+    struct step *take, *next;
+    DL_FOREACH_SAFE (group->posted, take, next) {
+        if (!matches(take, link->rank, letter->context, letter->tag))
+            continue;
+        take_unpost(group, take);
+        describe(take, link->rank, letter->tag, letter->signature, letter->length);
+        if (engage(group, take))
+            return take;
+    }
+    return NULL;
+}
+
+static void store_early(slotcomm_group *group, struct link *link, const struct letter *letter) {
+    struct step *early = step_create(group, letter->kind == LETTER_EAGER ? letter->length : 0);
+    if (!early)
+        return;
+    describe(early, link->rank, letter->tag, letter->signature, letter->length);
+    early->context = letter->context;
+    early->next_letter = letter->kind;
+    DL_APPEND(group->unexpected, early);
+    if (letter->kind == LETTER_EAGER)
+        fill_from(group, link, early, letter);
+    else
+        early->offer = *(const struct offer *)(letter + 1);
+}
+
+/* False if the letter is better left in the ring, where its take will find it without a copy. */
+static bool begin_message(slotcomm_group *group, struct link *link, const struct letter *letter,
+                          bool thorough) {
+    struct step *take =
+        link->posted || group->posted_for_anyone ? find_posted(group, link, letter) : NULL;
+    if (take && letter->kind == LETTER_EAGER) {
+        link->progress.matched += eager_cost(letter->length);
+        fill_from(group, link, take, letter);
+    } else if (take) {
+        accept_offer(group, link, take, (const struct offer *)(letter + 1));
+    } else if (thorough || link->posted || group->posted_for_anyone || link->offered ||
+               link->accepted) {
+        store_early(group, link, letter);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void go_on(slotcomm_group *group, struct link *link, const struct letter *letter) {
+    struct step *step = link->filling;
+    if (letter->kind == LETTER_BODY) {
+        DL_SEARCH_SCALAR(link->accepted, step, offer.id, letter->tag);
+        if (step)
+            DL_DELETE(link->accepted, step);
+    }
+    if (step)
+        fill_from(group, link, step, letter);
+}
+
+void takes_progress(slotcomm_group *group, struct link *link, bool thorough) {
+    for (const struct letter *letter; !group->broken.code && (letter = link_peek(group, link));) {
+        if (likely(letter->kind == LETTER_EAGER || letter->kind == LETTER_OFFER)) {
+            if (!begin_message(group, link, letter, thorough))
+                return;
+        } else if (letter->kind == LETTER_MORE || letter->kind == LETTER_BODY) {
+            go_on(group, link, letter);
+        } else {
+            give_take_answer(group, link, letter);
+        }
+        link_pop(group, link, letter);
+        int code = link_credit_if_due(group, link);
+        if (unlikely(code))
+            steps_break(group, code);
+        /* The next word may lie in a line that the sender holds, so look only if there is need. */
+        if (!thorough && !link->posted && !group->posted_for_anyone && !group->steps_under_way)
+            return;
+    }
+}
