@@ -6,11 +6,14 @@
 #define SLOTCOMM_H
 
 #include <slotcomm/base.h>
+#include <slotcomm/collective.h>
 #include <slotcomm/element.h>
 #include <slotcomm/group.h>
 #include <slotcomm/inspect.h>
+#include <slotcomm/message.h>
 #include <slotcomm/session.h>
 #include <slotcomm/slot.h>
+#include <slotcomm/sparse.h>
 #include <slotcomm/transfer.h>
 
 #endif
