@@ -152,11 +152,8 @@ SCENARIO(death, a_stopped_process_is_alive, .ranks_on = {1, 2}) {
         OK(slotcomm_set_timeout(me.session, 0));
         write_word(slot, 0, 42);
         continue_rank(2);
-    } else if (me.rank == 2) {
-        await(0);
     }
-    if (me.rank == 0)
-        notify(2);
+    meet();
     OK(slotcomm_fence(me.group, 0));
     CHECK_EQUAL(read_word(slot, 0), 42);
 }

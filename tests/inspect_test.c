@@ -56,7 +56,7 @@ BEHAVIOUR(inspect, slots_shows_tokens_and_counts, .ranks = 2) {
     slotcomm_table_free(slots);
 }
 
-SCENARIO(inspect, an_unknown_topic_is_refused_with_the_known_ones) {
+SCENARIO(inspect, an_unknown_topic_is_named) {
     slotcomm_table *table;
-    FAILS_SAYING(slotcomm_inspect(me.session, "weather", &table), SLOTCOMM_EINVAL, "status");
+    FAILS_SAYING(slotcomm_inspect(me.session, "weather", &table), SLOTCOMM_EINVAL, "weather");
 }

@@ -114,21 +114,21 @@ BEHAVIOUR(join, one_giving_up_fails_all_who_wait, .ranks = 2, .unjoined = true) 
 }
 
 BEHAVIOUR(join, a_joiners_death_fails_those_who_wait, .ranks = 3, .unjoined = true) {
-    if (me.rank == 1) {
-        await_asleep(0);
-        await_asleep(2);
-        /* Both joins have reached the rendezvous by the time that an import has been there. */
-        slotcomm_token token;
-        hear(0, &token, sizeof token);
-        imported(token);
-        kill_rank(2);
+    slotcomm_token token = share_token(0, new_slot(8), SLOTCOMM_READ);
+    if (me.rank != 1) {
+        notify(1);
+        FAILS_SAYING(JOIN(.rank = me.rank, .size = 3), SLOTCOMM_EDEAD, "rank 2");
         return;
     }
-    slotcomm_token token = token_of(new_slot(8), SLOTCOMM_READ);
-    notify(1);
-    if (me.rank == 0)
-        tell(1, &token, sizeof token);
-    FAILS_SAYING(JOIN(.rank = me.rank, .size = 3), SLOTCOMM_EDEAD, "rank 2");
+    await(0);
+    await(2);
+    /* A joiner also sleeps in the few requests that lead up to its wait. Each import passes through
+     * both daemons behind one of those. */
+    for (int request = 0; request < 10; request++) {
+        EVENTUALLY(is_asleep(0) && is_asleep(2));
+        imported(token);
+    }
+    kill_rank(2);
 }
 
 SCENARIO(join, senseless_options_are_refused, .unjoined = true) {

@@ -89,8 +89,8 @@ SCENARIO(lost_daemon, an_import_from_a_node_that_never_answers_fails, .ranks_on 
 ACROSS_NODES(lost_daemon, a_late_failure_is_reported_once_and_delays_no_other_node,
              .ranks_on = {1, 1, 1}, .own_daemons = true) {
     size_t size = 8 * MIB;
-    slotcomm_slot *doomed = share(1, size, SLOTCOMM_READ_WRITE);
-    slotcomm_slot *healthy = share(2, size, SLOTCOMM_READ_WRITE), *own = new_slot(size);
+    slotcomm_slot *own = new_slot(size), *doomed = share(1, size, SLOTCOMM_READ_WRITE);
+    slotcomm_slot *healthy = share(2, size, SLOTCOMM_READ_WRITE);
     if (me.rank != 0)
         return;
     stop_daemon(1);

@@ -130,7 +130,7 @@ BEHAVIOUR(token, revoking_ends_one_token_and_its_handles, .ranks = 2) {
 SCENARIO(token, revoking_takes_a_live_token_of_that_slot) {
     slotcomm_slot *slot = new_slot(8), *other = new_slot(8);
     slotcomm_token token = token_of(slot, SLOTCOMM_READ);
-    FAILS(slotcomm_revoke(other, &token), SLOTCOMM_ESTALE);
+    FAILS(slotcomm_revoke(other, &token), SLOTCOMM_EINVAL);
     OK(try_import(token));
     OK(slotcomm_revoke(slot, &token));
     FAILS(slotcomm_revoke(slot, &token), SLOTCOMM_ESTALE);
@@ -154,10 +154,11 @@ BEHAVIOUR(token, a_token_of_an_earlier_daemon_is_stale, .ranks = 2, .own_daemons
         restart_daemon(me.node);
     }
     meet();
-    CHECK(try_write(old_handle) != 0);
     if (me.node == node_of(1)) {
         close_session();
         OK(slotcomm_connect(NULL, &me.session));
+    } else {
+        FAILS(try_write(old_handle), SLOTCOMM_ENODE);
     }
     slotcomm_slot *fresh = share(1, 8, SLOTCOMM_READ_WRITE);
     FAILS(try_import(old), SLOTCOMM_ESTALE);

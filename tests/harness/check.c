@@ -19,14 +19,16 @@ void check_begin(struct place place) {
 }
 
 void check_fail(struct place place, const char *format, ...) {
-    fprintf(stderr, "%s:%d: ", place.file, place.line);
+    char who[32] = "", *what;
     if (own_rank >= 0)
-        fprintf(stderr, "on rank %d, ", own_rank);
+        snprintf(who, sizeof who, "on rank %d, ", own_rank);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
+    REQUIRE(vasprintf(&what, format, arguments) >= 0);
     va_end(arguments);
-    fprintf(stderr, "\n    last error: %s\n", slotcomm_last_error());
+    /* In one write, because several ranks often fail at once. */
+    fprintf(stderr, "%s:%d: %s%s\n    last error: %s\n", place.file, place.line, who, what,
+            slotcomm_last_error());
     _Exit(EXIT_FAILURE);
 }
 

@@ -69,7 +69,8 @@ static void pass_on(int signal) {
     kill(runner, signal);
 }
 
-int main(int argc, char **argv) {
+/* Exported, or Criterion would divert its own default main in the workers, and not this one. */
+__attribute__((visibility("default"))) int main(int argc, char **argv) {
     /* Not under $TMPDIR: a socket's path must be short, and open to other users. */
     char directory[] = "/tmp/slotcomm-test-XXXXXX";
     int origin = open(".", O_PATH | O_CLOEXEC);

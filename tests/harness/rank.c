@@ -50,9 +50,13 @@ void meet(void) {
             await(rank);
 }
 
+bool is_asleep(int rank) {
+    return stage->ranks[rank].pid > 0 && process_state(stage->ranks[rank].pid) == 'S';
+}
+
 void await_asleep(int rank) {
     await(rank);
-    EVENTUALLY(stage->ranks[rank].pid > 0 && process_state(stage->ranks[rank].pid) == 'S');
+    EVENTUALLY(is_asleep(rank));
 }
 
 static void order(enum verb verb, int target) {

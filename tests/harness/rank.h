@@ -23,6 +23,8 @@ void await(int rank);
 /* A barrier of all ranks, none of which may have been killed. */
 void meet(void);
 
+bool is_asleep(int rank);
+
 /* Takes a rank's notify, and then waits until it sleeps in the call that it makes next. */
 void await_asleep(int rank);
 
