@@ -44,22 +44,17 @@ ACROSS_NODES(death, is_known_on_nodes_that_never_talked_to_it, .ranks_on = {2, 2
     check_group_failed(4);
 }
 
-BEHAVIOUR(death, does_not_undo_a_completed_fence, .ranks = 3) {
-    if (me.rank == 0) {
-        notify(2);
-    } else if (me.rank == 2) {
-        await_asleep(0);
-        stop_rank(0);
-    }
+/* The victim comes last and dies at once, while the others are still waking up. */
+BEHAVIOUR(death, does_not_undo_a_completed_fence, .ranks = 6) {
     OK(slotcomm_fence(me.group, 0));
-    if (me.rank == 2) {
-        notify(1);
-    } else if (me.rank == 1) {
-        await(2);
-        kill_rank(2);
-        FAILS(slotcomm_fence(me.group, 0), SLOTCOMM_EDEAD);
-        continue_rank(0);
-    }
+    if (me.rank != me.last)
+        notify(me.last);
+    for (int rank = 0; rank < me.last && me.rank == me.last; rank++)
+        await_asleep(rank);
+    OK(slotcomm_fence(me.group, 0));
+    if (me.rank == me.last)
+        kill_rank(me.last);
+    check_group_failed(me.last);
 }
 
 BEHAVIOUR(death, of_the_owner_ends_its_handles_and_tokens, .ranks = 2) {
