@@ -1,0 +1,31 @@
+#include "daemon/memory/cost.h"
+
+#include "daemon/memory/arena.h"
+#include "proto/shared.h"
+
+enum { BOOKKEEPING = 512 }; /* the daemon's objects and records for a slot */
+
+static uint64_t cell_bytes(size_t size) {
+    uint64_t cell = CACHE_LINE;
+    while (cell < size)
+        cell *= 2;
+    return cell + sizeof(struct slot_header);
+}
+
+/* The header takes a page, and an adopted range may reach into one more. */
+static uint64_t page_bytes(size_t size, bool adopted) {
+    return align_up(MIN(size, INT64_MAX), page_size()) + (1 + adopted) * page_size();
+}
+
+int slot_cost_take(struct slot_cost *cost, uint32_t uid, size_t size, bool adopted) {
+    bool carved = !adopted && size <= ARENA_MAX_CELL;
+    uint64_t bytes = BOOKKEEPING + (carved ? cell_bytes(size) : page_bytes(size, adopted));
+    return charge_take(&cost->bytes, uid, RESOURCE_BYTES, bytes)
+               ?: charge_take(&cost->slot, uid, RESOURCE_SLOTS, 1);
+}
+
+void slot_cost_return(struct slot_cost *cost) {
+    charge_return(&cost->bytes);
+    charge_return(&cost->slot);
+    charge_return(&cost->mappings);
+}

@@ -1,0 +1,12 @@
+/* What a slot really costs, which is more than the bytes that were asked for. */
+#pragma once
+
+#include "daemon/memory/user.h"
+
+struct slot_cost {
+    struct charge bytes, slot, mappings;
+};
+
+/* After an error too, what was taken must be returned. */
+int slot_cost_take(struct slot_cost *cost, uint32_t uid, size_t size, bool adopted);
+void slot_cost_return(struct slot_cost *cost);
