@@ -18,13 +18,16 @@ struct bench_case {
     bool (*check)(size_t bytes);
 };
 
-void bench_add_cases(const struct bench_case *cases, size_t count);
+void bench_add_cases(const struct bench_case *cases, size_t count, bool by_default);
 
-#define BENCH_CASES(...)                                                                           \
-    __attribute__((constructor)) static void add_cases(void) {                                     \
+#define DEFINE_CASES(function, by_default, ...)                                                    \
+    __attribute__((constructor)) static void function(void) {                                      \
         static const struct bench_case cases[] = {__VA_ARGS__};                                    \
-        bench_add_cases(cases, sizeof cases / sizeof *cases);                                      \
+        bench_add_cases(cases, sizeof cases / sizeof *cases, by_default);                          \
     }
+#define BENCH_CASES(...) DEFINE_CASES(add_cases, true, __VA_ARGS__)
+/* These run only when they are named. */
+#define BENCH_CASES_ON_REQUEST(...) DEFINE_CASES(add_requested_cases, false, __VA_ARGS__)
 
 enum buffer_role { BUFFER_OUT, BUFFER_IN, BUFFER_EXPOSED };
 
@@ -64,6 +67,7 @@ static inline void put_from_out(slotcomm_slot *dst, size_t dst_offset, size_t of
 /* data.c: before each case every buffer is filled with words that depend on its role, its rank and
  * the offset. Sizes and offsets are multiples of 8. */
 void data_reset(void);
+uint64_t data_word(enum buffer_role role, int rank, size_t offset);
 bool data_came_from(const void *data, enum buffer_role role, int rank, size_t offset, size_t size);
 
 /* Reads every cache line, as a program does with what it receives. */

@@ -5,14 +5,14 @@
 
 static volatile uint64_t consumed;
 
-static uint64_t word_at(enum buffer_role role, int rank, size_t offset) {
+uint64_t data_word(enum buffer_role role, int rank, size_t offset) {
     return (uint64_t)(role + 1) << 56 | (uint64_t)rank << 32 | offset;
 }
 
 static void fill(const struct buffer *buffer, enum buffer_role role) {
     uint64_t *words = (uint64_t *)buffer->data;
     for (size_t i = 0; i < BUFFER_SIZE / sizeof *words; i++)
-        words[i] = word_at(role, bench.rank, i * sizeof *words);
+        words[i] = data_word(role, bench.rank, i * sizeof *words);
 }
 
 void data_reset(void) {
@@ -24,7 +24,7 @@ void data_reset(void) {
 bool data_came_from(const void *data, enum buffer_role role, int rank, size_t offset, size_t size) {
     const uint64_t *words = data;
     for (size_t i = 0; i < size / sizeof *words; i++)
-        if (words[i] != word_at(role, rank, offset + i * sizeof *words))
+        if (words[i] != data_word(role, rank, offset + i * sizeof *words))
             return false;
     return true;
 }

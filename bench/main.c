@@ -10,24 +10,26 @@ enum { MOST_CASES = 128, EXIT_USAGE = 2 };
 
 static struct {
     const struct bench_case *definition;
-    bool named;
+    bool named, by_default;
 } known[MOST_CASES];
 static size_t known_count;
 
-void bench_add_cases(const struct bench_case *cases, size_t count) {
+void bench_add_cases(const struct bench_case *cases, size_t count, bool by_default) {
     if (known_count + count > MOST_CASES)
         errx(EXIT_FAILURE, "there are more cases than MOST_CASES");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        known[known_count].by_default = by_default;
         known[known_count++].definition = &cases[i];
+    }
 }
 
 static void print_usage(FILE *stream) {
     fputs("Usage: slotcomm run -n RANKS slotcomm-bench [--heap] [CASE...]\n"
           "  --heap  take the ranks' own buffers from malloc instead of slotcomm_alloc\n"
-          "Cases, all by default:\n",
+          "Cases, of which those with a star run only when named:\n",
           stream);
     for (size_t i = 0; i < known_count; i++)
-        fprintf(stream, "  %s\n", known[i].definition->name);
+        fprintf(stream, "  %s%s\n", known[i].definition->name, known[i].by_default ? "" : " *");
 }
 
 static void name_case(const char *name) {
@@ -71,7 +73,7 @@ int main(int argc, char **argv) {
 
     bench_open(heap);
     for (size_t i = 0; i < known_count; i++)
-        if (all || known[i].named)
+        if (all ? known[i].by_default : known[i].named)
             run_case(known[i].definition);
     bench_close();
     return EXIT_SUCCESS;

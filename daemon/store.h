@@ -13,6 +13,7 @@ enum record_kind {
     RECORD_SLOT,
     RECORD_GRANT,
     RECORD_MEMBERSHIP,
+    RECORD_CLAIM, /* a lock's holder or waiter */
 };
 
 struct session_record {

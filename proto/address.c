@@ -53,9 +53,9 @@ int address_resolve(const char *text, struct address *out) {
                     gai_strerror(status));
     /* IPv4 first, so that all who resolve a name with both kinds of address agree. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_next && chosen->ai_family != AF_INET)
         chosen = chosen->ai_next;
-    *out = address_from_socket((chosen ? chosen : found)->ai_addr);
+    *out = address_from_socket((chosen->ai_family == AF_INET ? chosen : found)->ai_addr);
     freeaddrinfo(found);
     out->port[0] = (uint8_t)(port >> 8);
     out->port[1] = (uint8_t)port;

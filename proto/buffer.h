@@ -32,5 +32,15 @@ static inline void buffer_consume(struct buffer *buffer, size_t size) {
         buffer->start = buffer->end = 0;
 }
 
+static inline void buffer_clear(struct buffer *buffer) {
+    buffer->start = buffer->end = 0;
+}
+
+static inline void buffer_swap(struct buffer *a, struct buffer *b) {
+    struct buffer other = *a;
+    *a = *b;
+    *b = other;
+}
+
 bool buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_free(struct buffer *buffer);

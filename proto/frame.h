@@ -26,7 +26,7 @@ enum message_type {
     MESSAGE_KICK,    /* handle of a lane that the daemon has stopped watching */
     MESSAGE_JOIN,    /* handle, text, rank, size, token, address, timeout -> roster descriptor;
                         an error with flag asks to try again, at address if that is set */
-    MESSAGE_LEAVE,   /* handle -> */
+    MESSAGE_LEAVE,   /* handle, flag (only call off a meeting that has not formed) -> */
     MESSAGE_INSPECT, /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
                       */
 

@@ -12,6 +12,8 @@ struct call {
     uint64_t id;
     struct reply reply;
     _Atomic bool answered;
+    void (*look)(void *context);
+    void *context;
 };
 
 void reply_free(struct reply *reply) {
@@ -136,20 +138,33 @@ static int finish(slotcomm_session *session, struct call *call, int code, struct
 }
 
 static int is_answered(struct wait *wait) {
-    return atomic_load(&((struct call *)wait->context)->answered);
+    struct call *call = wait->context;
+    bool answered = atomic_load(&call->answered);
+    if (!answered && call->look)
+        call->look(call->context);
+    return answered;
 }
 
-int call(slotcomm_session *session, const struct message *request, struct reply *reply,
-         uint64_t deadline) {
+int call_watching(slotcomm_session *session, const struct message *request, struct reply *reply,
+                  uint64_t deadline, void (*look)(void *context), void *context) {
     struct call call;
     if (reply)
         *reply = (struct reply){.fd = -1};
     int code = session_check(session);
     if (code)
         return code;
-    struct wait wait = {session, is_answered, &call, "the daemon's reply", .deadline = deadline};
-    code = begin(session, &call, request) ?: wait_until(&wait);
+    code = begin(session, &call, request);
+    call.look = look;
+    call.context = context;
+    code = code
+               ?: wait_until(&(struct wait){session, is_answered, &call, "the daemon's reply",
+                                            .deadline = deadline});
     return finish(session, &call, code, reply);
+}
+
+int call(slotcomm_session *session, const struct message *request, struct reply *reply,
+         uint64_t deadline) {
+    return call_watching(session, request, reply, deadline, NULL, NULL);
 }
 
 int call_first(slotcomm_session *session, const struct message *request, struct reply *reply) {

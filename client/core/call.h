@@ -14,6 +14,9 @@ struct reply {
  * it needs no freeing, though the message's numbers can still be read. */
 int call(slotcomm_session *session, const struct message *request, struct reply *reply,
          uint64_t deadline);
+/* The same, with `look` called each time that the wait finds no reply. */
+int call_watching(slotcomm_session *session, const struct message *request, struct reply *reply,
+                  uint64_t deadline, void (*look)(void *context), void *context);
 /* The same before the session has its page. */
 int call_first(slotcomm_session *session, const struct message *request, struct reply *reply);
 void reply_free(struct reply *reply);

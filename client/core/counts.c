@@ -109,7 +109,7 @@ static enum fate find_lost_writer(slotcomm_slot *slot, struct identity *who) {
     if (fellow) {
         *who = fellow->who;
         fate = atomic_load(&fellow->fate);
-    } else if (lost != slot->lost_writers_told) {
+    } else if (slot->header && lost != slot->lost_writers_told) {
         *who = slot->header->lost_writer;
         fate = who->session ? FATE_DIED : FATE_NODE_LOST;
     }

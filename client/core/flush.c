@@ -46,6 +46,7 @@ static NOINLINE int take_failures(slotcomm_session *session, const slotcomm_slot
         if (slot && failure->far != slot && failure->near != slot)
             continue;
         error_keep(&first, error_take(&failure->error));
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
         DL_DELETE(session->failures, failure);
         free(failure);
     }

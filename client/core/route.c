@@ -120,7 +120,7 @@ int route_submit(struct lane *lane, slotcomm_slot *far, struct op op, const stru
 }
 
 int route_there(slotcomm_slot *far, const struct op *op, const struct near *near) {
-    struct lane *lane;
+    struct lane *lane = NULL;
     int code = route_lane(far, &lane);
     if (code)
         return code;

@@ -85,6 +85,7 @@ static void free_handle(slotcomm_slot *slot) {
     }
     pthread_mutex_unlock(&session->lock);
     buffer_free(&slot->writer_parties);
+    buffer_free(&slot->loan_tokens);
     free(slot);
 }
 

@@ -36,8 +36,7 @@ struct slotcomm_slot {
     struct counts marks;
     uint32_t lost_writers_told;
     struct buffer writer_parties; /* serials of the groups that were offered write access */
-    bool has_loan_token;
-    struct token loan_token;
+    struct buffer loan_tokens;    /* one for each group that it was lent to */
 };
 
 /* Relaxed: it guards no data, since memory outlives every handle to it. */

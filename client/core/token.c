@@ -46,6 +46,9 @@ int slot_revoke(slotcomm_session *session, const slotcomm_slot *slot, const stru
 int slotcomm_revoke(slotcomm_slot *slot, const slotcomm_token *token) {
     if (!slot || !token)
         return fail_null(slot ? "token" : "slot");
+    if (slot->number && !slot->owned)
+        return fail(SLOTCOMM_EINVAL,
+                    "only a slot's owner can revoke its tokens; release the handle instead");
     struct token known = token_from(token);
     return check_not_wrapped(slot) ?: slot_revoke(slot->session, slot, &known);
 }

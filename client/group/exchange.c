@@ -22,14 +22,12 @@ static int disagree(const struct round *round, int rank, uint64_t signature) {
 static const struct ritual TAGGED = {.disagree = disagree};
 
 #define FOR_EACH_LISTING(listing, buffer)                                                          \
-    for (struct listing *listing = (struct listing *)(buffer)->memory;                             \
+    for (struct listing * (listing) = (struct listing *)(buffer)->memory;                          \
          (buffer)->end && (uint8_t *)(listing) < (buffer)->memory + (buffer)->end; (listing)++)
 
 /* Keeps what was gathered, and starts the second round. */
 static void begin_confirming(struct round *round) {
-    struct buffer gathered = round->data;
-    round->data = round->kept;
-    round->kept = gathered;
+    buffer_swap(&round->data, &round->kept);
     round_clear(round);
     round->phase = PHASE_CONFIRM;
 }

@@ -1,6 +1,7 @@
 /* The sending half of steps. */
 #include "client/group/post.h"
 
+#include <stdlib.h>
 #include <utlist.h>
 
 /* Below this, two copies through the ring cost less than a loan's answer. */
@@ -9,7 +10,7 @@
 static void choose_protocol(slotcomm_group *group, struct link *link, struct step *step) {
     size_t eager_limit = group->ring_capacity / 2;
     bool lends = unlikely(step->size >= (link->is_local ? SMALLEST_LOCAL_LOAN : eager_limit + 1)) &&
-                 loan_make(group->session, step->data, step->size, &step->offer.loan);
+                 !step->keeps_bytes && loan_make(group, step->data, step->size, &step->offer.loan);
     uint64_t with_this = link->eager_bytes + eager_cost(step->size);
     if (!lends && step->size <= eager_limit &&
         with_this - link_matched(group, link) <= 2 * group->ring_capacity) {
@@ -100,4 +101,27 @@ void give_take_answer(slotcomm_group *group, struct link *link, const struct let
     }
     step->next_letter = LETTER_BODY;
     DL_APPEND(link->queue, step);
+}
+
+static void free_step(struct step *step) {
+    free(step);
+}
+
+int step_detach(slotcomm_group *group, struct step *step) {
+    struct link *link = group->links[step->rank];
+    struct step *copy = step_create(group, step->size), *queued = link->queue;
+    if (!copy)
+        return group->broken.code;
+    uint8_t *room = copy->data;
+    *copy = *step;
+    copy->data = room;
+    copy_bytes(room, step->data, step->size);
+    copy->is_ours = true;
+    copy->finished = free_step;
+    while (queued && queued != step)
+        queued = queued->next;
+    struct step **list = queued ? &link->queue : &link->offered;
+    DL_REPLACE_ELEM(*list, step, copy);
+    steps_count_background(group, true);
+    return 0;
 }

@@ -26,14 +26,35 @@ static int pause_until(slotcomm_session *session, uint64_t time) {
     return code == SLOTCOMM_ETIMEDOUT ? 0 : code;
 }
 
+struct joining {
+    slotcomm_session *session;
+    const struct parentage *parentage;
+    uint64_t handle;
+    bool withdrawn;
+};
+
+/* The rendezvous decides whether the group has formed first, so all ranks hear the same. */
+static void withdraw_if_outdated(void *context) {
+    struct joining *joining = context;
+    if (joining->withdrawn || !joining->parentage ||
+        !joining->parentage->is_outdated(joining->parentage))
+        return;
+    joining->withdrawn = true;
+    call_and_forget(
+        joining->session,
+        &(struct message){.type = MESSAGE_LEAVE, .handle = joining->handle, .flag = true});
+}
+
 static int meet(slotcomm_session *session, const struct invitation *invitation,
-                struct message request, struct reply *reply) {
+                const struct parentage *parentage, struct message request, struct reply *reply) {
+    struct joining joining = {session, parentage, request.handle, false};
     request.address = invitation->rendezvous;
     for (uint64_t pause = FIRST_PAUSE;; pause = MIN(2 * pause, LONGEST_PAUSE)) {
         uint64_t now = now_ns();
         request.timeout = (invitation->deadline - MIN(now, invitation->deadline)) / MILLISECOND + 1;
-        int code = call(session, &request, reply, invitation->deadline + DEADLINE_MARGIN);
-        if (!code || !reply->message.flag)
+        int code = call_watching(session, &request, reply, invitation->deadline + DEADLINE_MARGIN,
+                                 withdraw_if_outdated, &joining);
+        if (!code || !reply->message.flag || joining.withdrawn)
             return code;
         if (now_ns() >= invitation->deadline)
             return fail(SLOTCOMM_ETIMEDOUT, "time ran out before the group \"%s\" met: %s",
@@ -51,6 +72,11 @@ static void destroy(slotcomm_group *group) {
                    &(struct message){.type = MESSAGE_LEAVE, .handle = group->inbox->number}, NULL,
                    WAIT_LIMITED);
     table_free(group);
+    buffer_free(&group->plan);
+    buffer_free(&group->spans);
+    buffer_free(&group->sparse_targets);
+    free(group->sparse_senders);
+    (void)slotcomm_release(group->scratch);
     rounds_free(group);
     loans_free(group);
     links_close(group);
@@ -76,7 +102,8 @@ static void leave_party(struct party *party) {
     (void)slotcomm_leave(CONTAINER_OF(party, slotcomm_group, party));
 }
 
-static int enter(slotcomm_group *group, const struct invitation *invitation) {
+static int enter(slotcomm_group *group, const struct invitation *invitation,
+                 const struct parentage *parentage) {
     struct reply reply;
     struct message request = {.type = MESSAGE_JOIN,
                               .text = bytes_of(invitation->name),
@@ -87,7 +114,7 @@ static int enter(slotcomm_group *group, const struct invitation *invitation) {
     if (code)
         return code;
     request.handle = group->inbox->number;
-    if ((code = meet(group->session, invitation, request, &reply)))
+    if ((code = meet(group->session, invitation, parentage, request, &reply)))
         return code;
     void *roster = mmap(NULL, roster_size(group->party.size), PROT_READ, MAP_SHARED, reply.fd, 0);
     if (roster == MAP_FAILED)
@@ -99,7 +126,7 @@ static int enter(slotcomm_group *group, const struct invitation *invitation) {
 }
 
 int group_join(slotcomm_session *session, const struct invitation *invitation,
-               slotcomm_group **out) {
+               const struct parentage *parentage, slotcomm_group **out) {
     slotcomm_group *group = malloc(sizeof *group);
     if (!group)
         return fail_no_memory();
@@ -112,7 +139,7 @@ int group_join(slotcomm_session *session, const struct invitation *invitation,
                               .size = invitation->size,
                               .lock = PTHREAD_MUTEX_INITIALIZER};
     struct kept_error failure = {0};
-    error_keep(&failure, enter(group, invitation));
+    error_keep(&failure, enter(group, invitation, parentage));
     if (failure.code) {
         destroy(group);
         return error_take(&failure);
@@ -129,7 +156,7 @@ int slotcomm_join(slotcomm_session *session, const slotcomm_join_options *option
     if (!out)
         return fail_null("out");
     *out = NULL;
-    return session_check(session) ?: invitation_read(session, options, &invitation) ?: group_join(session, &invitation, out);
+    return session_check(session) ?: invitation_read(session, options, &invitation) ?: group_join(session, &invitation, NULL, out);
 }
 
 int slotcomm_leave(slotcomm_group *group) {

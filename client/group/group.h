@@ -32,6 +32,13 @@ struct slotcomm_group {
     struct schedule *schedule;
     struct round *rounds, *spare_rounds;
 
+    /* The collective that is under way; no lock is needed, since there is one at a time. */
+    struct buffer plan, spans;
+    slotcomm_slot *scratch;
+    struct buffer sparse_targets; /* whom this rank sent to in the latest sparse exchange */
+    uint8_t *sparse_senders;      /* by rank: whether it sent to this one */
+    unsigned shrinks;
+
     /* table.c */
     struct entry *entries;
     struct buffer doomed;
@@ -45,6 +52,15 @@ static inline int group_check(const slotcomm_group *group) {
     return unlikely(group->session->forked) ? session_check(group->session) : 0;
 }
 
+/* `role` says what the rank is to the call. */
+static inline int group_check_rank(const slotcomm_group *group, const char *role, int rank) {
+    if (likely(rank >= 0 && rank < group->size))
+        return 0;
+    return fail(SLOTCOMM_EINVAL,
+                "the %s is out of range: there is no rank %d in a group of size %d; pass 0 to %d",
+                role, rank, group->size, group->size - 1);
+}
+
 static inline const struct member *member_of(const slotcomm_group *group, int rank) {
     return &group->party.roster->members[rank];
 }
@@ -53,6 +69,14 @@ static inline bool group_shares_node(const slotcomm_group *group, int a, int b) 
     return address_equal(&member_of(group, a)->who.node, &member_of(group, b)->who.node);
 }
 
+/* A group that is made from another stops waiting for its ranks when the other's roster changes. */
+struct parentage {
+    const slotcomm_group *parent;
+    bool (*is_outdated)(const struct parentage *parentage);
+    uint64_t view;
+};
+
 struct invitation;
+/* `parentage` may be NULL. */
 int group_join(slotcomm_session *session, const struct invitation *invitation,
-               slotcomm_group **out);
+               const struct parentage *parentage, slotcomm_group **out);

@@ -1,6 +1,6 @@
 #include "client/group/loan.h"
 
-#include "client/core/flush.h"
+#include "client/core/blame.h"
 #include "client/core/wait.h"
 
 #define HASH_NONFATAL_OOM 1
@@ -12,24 +12,49 @@ struct borrowed {
     UT_hash_handle hh;
 };
 
-bool loan_make(slotcomm_session *session, const void *data, size_t size, struct loan *out) {
-    *out = (struct loan){0};
+struct loan_token {
+    uint64_t group;
+    struct token token;
+};
+
+/* Needs the session's lock. */
+static struct loan_token *find_token(const slotcomm_group *group, const slotcomm_slot *slot) {
+    struct loan_token *tokens = slot ? (struct loan_token *)slot->loan_tokens.memory : NULL;
+    for (size_t i = tokens ? slot->loan_tokens.end / sizeof *tokens : 0; i-- > 0;)
+        if (tokens[i].group == group->party.serial)
+            return &tokens[i];
+    return NULL;
+}
+
+bool loan_make(slotcomm_group *group, const void *data, size_t size, struct loan *out) {
+    slotcomm_session *session = group->session;
     pthread_mutex_lock(&session->lock);
     slotcomm_slot *slot = slot_around(session, data, size);
-    bool promoted = slot && slot->has_loan_token;
-    if (promoted)
-        out->token = slot->loan_token;
+    const struct loan_token *known = find_token(group, slot);
+    *out = (struct loan){0};
+    if (known)
+        out->token = known->token;
     pthread_mutex_unlock(&session->lock);
-    if (!slot || (!promoted && slot_promote(slot, SLOTCOMM_READ, WAIT_FOREVER, &out->token)))
+    if (!slot || (!known && slot_promote(slot, SLOTCOMM_READ, WAIT_FOREVER, &out->token)))
         return false;
     out->offset = (uint64_t)((const uint8_t *)data - slot->data);
-    if (!promoted) {
+    if (!known) {
         pthread_mutex_lock(&session->lock);
-        slot->loan_token = out->token;
-        slot->has_loan_token = true;
+        buffer_append(&slot->loan_tokens, &(struct loan_token){group->party.serial, out->token},
+                      sizeof *known);
         pthread_mutex_unlock(&session->lock);
     }
     return true;
+}
+
+void loan_recall(slotcomm_group *group, const struct loan *loan) {
+    if (loan_exists(loan))
+        (void)slot_revoke(group->session, NULL, &loan->token);
+}
+
+int loan_check_held(const slotcomm_slot *lender) {
+    atomic_thread_fence(memory_order_acquire); /* the bytes were read before the fate is */
+    return slot_fate(lender) == FATE_REVOKED ? blame_slot(lender, FATE_REVOKED) : 0;
 }
 
 int loan_open(slotcomm_group *group, const struct loan *loan, slotcomm_slot **out) {

@@ -11,7 +11,16 @@ struct loan {
 };
 
 /* False if the bytes do not lie in one slot that the session owns. */
-bool loan_make(slotcomm_session *session, const void *data, size_t size, struct loan *out);
+bool loan_make(slotcomm_group *group, const void *data, size_t size, struct loan *out);
+
+static inline bool loan_exists(const struct loan *loan) {
+    return loan->token.magic[0];
+}
+
+/* When a group fails, its lenders return to their callers, who may reuse the bytes. So they recall
+ * their loans first, and a borrower that has read in place checks afterwards. */
+void loan_recall(slotcomm_group *group, const struct loan *loan);
+int loan_check_held(const slotcomm_slot *lender);
 
 /* Gives the lender's slot. It stays valid under the lock, or while `loans_in_use` is raised. */
 int loan_open(slotcomm_group *group, const struct loan *loan, slotcomm_slot **out);

@@ -18,15 +18,13 @@ static inline uint64_t eager_cost(size_t length) {
     return length + sizeof(struct step);
 }
 
+void steps_count_background(slotcomm_group *group, bool more);
 void step_begin(slotcomm_group *group, struct step *step);
 /* An error comes with the current sentence. */
 void step_finish(slotcomm_group *group, struct step *step, int code);
 
 /* A step of the library's own, freed when it is done. NULL breaks the group. */
 struct step *step_create(slotcomm_group *group, size_t room);
-
-/* Fails at once if the step could never be done. */
-int step_check(slotcomm_group *group, const struct step *step);
 
 /* Queues an ACCEPT or a FETCHED. */
 void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind, uint64_t offer);

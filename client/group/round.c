@@ -39,12 +39,19 @@ void rounds_free(slotcomm_group *group) {
 
 /* A rank that went with more progress than this one had completed the round, and has given all that
  * the round needs. Any other has left a hole. */
-static int find_hole(const slotcomm_group *group) {
+int rounds_find_hole(const slotcomm_group *group) {
     uint32_t hindmost = atomic_load(&group->party.roster->hindmost);
     if (likely(!hindmost) ||
         member_of(group, (int)hindmost - 1)->progress > atomic_load(links_progress(group)))
         return 0;
     return blame_rank(group->session, group->party.roster, hindmost - 1);
+}
+
+/* Relaxed: the daemon reads it only once this rank has gone. */
+void rounds_count_progress(slotcomm_group *group) {
+    _Atomic uint64_t *progress = links_progress(group);
+    atomic_store_explicit(progress, atomic_load_explicit(progress, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
 }
 
 static int acquire(slotcomm_group *group, enum context context, uint64_t tag, uint64_t signature,
@@ -57,7 +64,7 @@ static int acquire(slotcomm_group *group, enum context context, uint64_t tag, ui
                     "another thread is in a collective call of this rank%s; let them take turns",
                     context == CONTEXT_TAGGED ? " under the same tag" : "");
     if (round && round->signature != signature)
-        return find_hole(group)
+        return rounds_find_hole(group)
                    ?: fail(SLOTCOMM_EINVAL,
                            "a different collective call did not finish; repeat that call first");
     if (!round) {
@@ -71,6 +78,7 @@ static int acquire(slotcomm_group *group, enum context context, uint64_t tag, ui
         round->tag = tag;
         round->signature = signature;
         round->phase = 0;
+        round->out = round->in = NULL;
         round->kept.end = 0;
         round_clear(round);
         DL_APPEND(group->rounds, round);
@@ -128,8 +136,10 @@ static void start_stage(struct round *round, const struct stage *stage) {
         step->context = round->context;
         step->tag = round->tag;
         step->signature = round->error.code ? SIGNATURE_FAILED : round->signature;
-        step->data = round->data.memory;
-        step->size = round->data.end;
+        const struct span *own = round->error.code ? NULL : gives ? round->out : round->in;
+        step->data = own ? own[step->rank].data : round->data.memory;
+        step->size = own ? own[step->rank].size : round->data.end;
+        step->prefers_data = own;
         step->growing = gives ? NULL : &round->steps[i].taken;
         (gives ? step_give : step_take)(group, step);
     }
@@ -138,12 +148,6 @@ static void start_stage(struct round *round, const struct stage *stage) {
 
 static struct bytes bytes_in(const struct buffer *buffer) {
     return (struct bytes){buffer->memory, buffer->end};
-}
-
-static void swap(struct buffer *a, struct buffer *b) {
-    struct buffer other = *a;
-    *a = *b;
-    *b = other;
 }
 
 static int check_part(const struct round *round, const struct round_step *part) {
@@ -168,20 +172,20 @@ static void end_stage(struct round *round, const struct stage *stage) {
     round->started = false;
     for (int i = 0; i < stage->take_count && !round->error.code; i++)
         error_keep(&round->error, check_part(round, &parts[i]));
-    if (round->error.code || !stage->take_count)
+    if (round->error.code || !stage->take_count || round->out)
         return;
     if (stage->replaces) {
-        swap(&round->data, &parts->taken);
+        buffer_swap(&round->data, &parts->taken);
         return;
     }
     int own = 0, code = 0;
     while (own < stage->take_count && stage->take_from[own] < round->group->rank)
         own++;
-    round->merged.start = round->merged.end = 0;
+    buffer_clear(&round->merged);
     for (int i = 0; i <= stage->take_count && !code; i++)
         code =
             merge(round, bytes_in(i == own ? &round->data : &parts[i - (i > own)].taken), i == 0);
-    swap(&round->data, &round->merged);
+    buffer_swap(&round->data, &round->merged);
     round_fail(round, code);
 }
 
@@ -203,20 +207,17 @@ static int advance(struct round *round, bool thorough) {
     slotcomm_group *group = round->group;
     for (; round->stage < group->schedule->stage_count; round->stage++) {
         const struct stage *stage = &group->schedule->stages[round->stage];
-        int hole = find_hole(group);
+        int hole = rounds_find_hole(group);
         if (!round->started && !hole)
             start_stage(round, stage);
         if (round->started && stage_outcome(round, stage) == 0)
             steps_progress(group, thorough);
         int outcome = round->started ? stage_outcome(round, stage) : 0;
         if (outcome != 1)
-            return hole || outcome ? find_hole(group) ?: outcome : 0;
+            return hole || outcome ? rounds_find_hole(group) ?: outcome : 0;
         end_stage(round, stage);
     }
-    /* Relaxed: the daemon reads it only once this rank has gone. */
-    atomic_store_explicit(links_progress(group),
-                          atomic_load_explicit(links_progress(group), memory_order_relaxed) + 1,
-                          memory_order_relaxed);
+    rounds_count_progress(group);
     round->running = false;
     return 1;
 }
@@ -227,6 +228,8 @@ static int check_round(struct wait *wait) {
     int outcome = advance(round, wait->drowsy);
     if (unlikely(outcome < 0) && !round->started)
         round->running = false;
+    else if (unlikely(outcome < 0) && round->out) /* its steps use the caller's memory */
+        steps_abandon(round->group, outcome);
     pthread_mutex_unlock(&round->group->lock);
     return outcome;
 }

@@ -18,6 +18,11 @@ struct ritual {
     int (*disagree)(const struct round *round, int rank, uint64_t signature);
 };
 
+struct span {
+    uint8_t *data;
+    size_t size;
+};
+
 struct round {
     slotcomm_group *group;
     const struct ritual *ritual;
@@ -27,6 +32,10 @@ struct round {
     struct kept_error error; /* set beforehand, it makes the round fail on all ranks */
     unsigned phase;          /* for a call that runs several, to know where it was */
     struct buffer kept;      /* for the same call's use */
+
+    /* If set, with a flat schedule, each rank gets bytes of its own in place of `data`, and nothing
+     * is merged. Both go by rank. What fits no place in `in` stays in `round_taken`. */
+    const struct span *out, *in;
 
     struct round *prev, *next;
     bool busy, running, started;
@@ -52,12 +61,21 @@ static inline bool round_is_running(const struct round *round) {
 
 /* Empties `data` for another run. */
 static inline void round_clear(struct round *round) {
-    round->data.start = round->data.end = 0;
+    buffer_clear(&round->data);
 }
 
 static inline struct bytes round_bytes(const struct round *round) {
     return (struct bytes){round->data.memory, round->data.end};
 }
+
+static inline struct buffer *round_taken(struct round *round, int rank) {
+    return &round->steps[round->group->size - 1 + rank - (rank > round->group->rank)].taken;
+}
+
+/* Gives the error for a rank that has gone and left the collective that this rank is in undone. */
+int rounds_find_hole(const slotcomm_group *group);
+/* Counts a completed part of a collective. Needs the group's lock. */
+void rounds_count_progress(slotcomm_group *group);
 
 /* Makes the current error this rank's part. */
 void round_fail(struct round *round, int code);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-static void count_background(slotcomm_group *group, bool more) {
+void steps_count_background(slotcomm_group *group, bool more) {
     bool was_restless = group->background_steps;
     group->background_steps += more ? 1 : -1;
     if (was_restless == (group->background_steps != 0))
@@ -16,10 +16,11 @@ static void count_background(slotcomm_group *group, bool more) {
 void step_begin(slotcomm_group *group, struct step *step) {
     step->done = step->matched = false;
     step->moved = step->length = 0;
+    step->lender = NULL;
     step->error = (struct kept_error){0};
     group->user_steps += step->context == CONTEXT_MESSAGE;
     if (step->finished)
-        count_background(group, true);
+        steps_count_background(group, true);
 }
 
 void step_finish(slotcomm_group *group, struct step *step, int code) {
@@ -29,7 +30,7 @@ void step_finish(slotcomm_group *group, struct step *step, int code) {
     if (unlikely(code) && !step->is_ours)
         error_keep(&step->error, code);
     if (step->finished) {
-        count_background(group, false);
+        steps_count_background(group, false);
         step->finished(step);
     } else if (step->is_ours) {
         free(step);
@@ -97,7 +98,14 @@ static void fail_posted(slotcomm_group *group, bool only_for_anyone, int code) {
 
 /* Fetches cannot be stopped, and end by themselves. */
 void steps_break(slotcomm_group *group, int code) {
+    struct kept_error cause = {0};
     error_keep(&group->broken, code);
+    error_keep(&cause, code);
+    for (struct link *link = group->known_links; link; link = link->next) {
+        for (const struct step *step = link->offered; step; step = step->next)
+            loan_recall(group, &step->offer.loan);
+    }
+    error_take(&cause);
     fail_posted(group, false, code);
     for (struct link *link = group->known_links; link; link = link->next)
         fail_link(group, link, code);
@@ -175,14 +183,21 @@ static int has_no_fetches(struct wait *wait) {
     return !group->fetching;
 }
 
+void steps_abandon(slotcomm_group *group, int code) {
+    struct kept_error cause = {0};
+    error_keep(&cause, code);
+    steps_break(group, code);
+    (void)wait_until(&(struct wait){group->session, has_no_fetches, group, "a message",
+                                    .deadline = WAIT_FOREVER});
+    error_take(&cause);
+}
+
 void steps_close(slotcomm_group *group) {
     pthread_mutex_lock(&group->lock);
     steps_progress(group, false);
-    steps_break(group,
-                fail(SLOTCOMM_ELEFT,
-                     "this rank has left the group; wait for its requests before it leaves"));
-    (void)wait_until(&(struct wait){group->session, has_no_fetches, group, "a message",
-                                    .deadline = WAIT_FOREVER});
+    steps_abandon(group,
+                  fail(SLOTCOMM_ELEFT,
+                       "this rank has left the group; wait for its requests before it leaves"));
     for (struct step *early; (early = group->unexpected); free(early))
         DL_DELETE(group->unexpected, early);
     links_drain(group);

@@ -25,6 +25,11 @@ struct step {
     uint8_t *data;
     size_t size;
     struct buffer *growing; /* if set, a take replaces its contents, and `data` is ignored */
+    bool prefers_data;      /* unless the match has exactly this `signature` and `size` */
+    bool borrows;           /* a take may leave a loan in place, and then sets `data` to it */
+    bool keeps_bytes;       /* a give makes no loan, so that it can be detached */
+    bool gives;             /* for the caller's own use */
+    bool is_ours;           /* the library made it, and frees it */
     /* If set, no call waits for the step, and this is called when it is done. */
     void (*finished)(struct step *step);
 
@@ -34,14 +39,26 @@ struct step {
 
     struct step *prev, *next;
     uint8_t next_letter; /* that a give will send; for an early message, the one that came */
-    bool matched, is_ours;
+    bool matched;
     size_t moved;
     struct offer {
         uint64_t id;
         struct loan loan;
     } offer;
     slotcomm_request fetch;
+    slotcomm_slot *lender; /* while it borrows */
 };
+
+/* Sets what the caller must, with no options. It is cheaper than zeroing the whole. */
+static inline void step_init(struct step *step, enum context context, int rank, uint64_t tag,
+                             void *data, size_t size) {
+    memset(step, 0, offsetof(struct step, length));
+    step->context = context;
+    step->rank = rank;
+    step->tag = tag;
+    step->data = data;
+    step->size = size;
+}
 
 /* The step's memory is in use until it is done. */
 void step_give(slotcomm_group *group, struct step *step);
@@ -50,8 +67,17 @@ void step_take(slotcomm_group *group, struct step *step);
 /* Fills in a take from the message that it would match, and leaves that in place. */
 bool step_probe(slotcomm_group *group, struct step *step);
 
-/* Takes back a take that has not been matched. */
+/* Takes back a take that has not been matched. NULL gives false. */
 bool step_withdraw(slotcomm_group *group, struct step *step);
+
+/* Lets a copy of an unfinished give go on in its place. */
+int step_detach(slotcomm_group *group, struct step *step);
+
+/* Ends a finished take's use of `data`. An error means that the bytes were not to be trusted. */
+int step_return_loan(slotcomm_group *group, struct step *step);
+
+/* Fails if the step could never be done. */
+int step_check(slotcomm_group *group, const struct step *step);
 
 /* Moves all steps on. Unless `thorough`, early messages may stay in their rings. */
 void steps_progress(slotcomm_group *group, bool thorough);
@@ -59,6 +85,9 @@ void steps_progress_unasked(struct party *party, bool drowsy);
 
 /* Fails every step that is under way, and all later ones, with the current error. */
 void steps_break(slotcomm_group *group, int code);
+
+/* The same, and waits for those that cannot be stopped. */
+void steps_abandon(slotcomm_group *group, int code);
 
 /* For a rank that leaves; takes the lock itself. */
 void steps_close(slotcomm_group *group);

@@ -1,6 +1,7 @@
 #include "client/group/table.h"
 
 #include "client/core/blame.h"
+#include "client/core/counts.h"
 #include "client/core/wait.h"
 #include <inttypes.h>
 
@@ -22,8 +23,11 @@ struct doomed {
 
 static struct entry *find(slotcomm_group *group, uint64_t tag, uint64_t key) {
     struct entry *entry;
-    const uint64_t name[] = {tag, key};
-    HASH_FIND(hh, group->entries, name, KEY_SIZE, entry);
+    struct listing name;
+    memset(&name, 0, sizeof name);
+    name.tag = tag;
+    name.key = key;
+    HASH_FIND(hh, group->entries, &name, KEY_SIZE, entry);
     return entry;
 }
 
@@ -126,6 +130,10 @@ int slotcomm_lookup(slotcomm_group *group, uint64_t tag, uint64_t key, slotcomm_
     enum fate owner = atomic_load(&member_of(group, (int)listing.rank)->fate);
     if (code && (owner == FATE_DIED || owner == FATE_NODE_LOST))
         return blame_rank(group->session, group->party.roster, listing.rank);
+    if (!code && (code = slot_expose_to(*out, &group->party))) {
+        slot_discard(*out);
+        *out = NULL;
+    }
     return code;
 }
 

@@ -19,6 +19,8 @@ static struct step *find_early(slotcomm_group *group, const struct step *take) {
 }
 
 static void describe(struct step *take, int rank, uint64_t tag, uint64_t signature, size_t length) {
+    if (take->prefers_data && take->signature == signature && take->size == length)
+        take->growing = NULL;
     take->rank = rank;
     take->tag = tag;
     take->signature = signature;
@@ -29,7 +31,7 @@ static void describe(struct step *take, int rank, uint64_t tag, uint64_t signatu
 static bool engage(slotcomm_group *group, struct step *take) {
     int code = 0;
     if (take->growing) {
-        take->growing->start = take->growing->end = 0;
+        buffer_clear(take->growing);
         if (take->length && !(take->data = buffer_reserve(take->growing, take->length)))
             code = fail_no_memory();
         else
@@ -50,35 +52,51 @@ static bool engage(slotcomm_group *group, struct step *take) {
     return true;
 }
 
-/* A lender whose call has failed may already have reused its bytes. */
-static int check_loan_held(slotcomm_group *group, const struct step *take) {
-    uint32_t dead = atomic_load(&group->party.roster->first_death);
-    return dead && take->context == CONTEXT_MESSAGE
-               ? blame_rank(group->session, group->party.roster, dead - 1)
-               : 0;
+/* A loan fails when its lender dies, or recalls it because another rank has. */
+static int explain_failed_loan(const slotcomm_group *group, int code) {
+    uint32_t dead = code ? atomic_load(&group->party.roster->first_death) : 0;
+    return dead ? blame_rank(group->session, group->party.roster, dead - 1) : code;
 }
 
 static void end_fetch(slotcomm_group *group, struct step *take, int code) {
     struct link *link = group->links[take->rank];
     uint64_t offer = take->offer.id;
-    step_finish(group, take, code ?: check_loan_held(group, take));
+    step_finish(group, take, explain_failed_loan(group, code));
     give_answer(group, link, LETTER_FETCHED, offer);
 }
 
-static int start_fetch(slotcomm_group *group, struct step *take) {
+int step_return_loan(slotcomm_group *group, struct step *step) {
+    if (!step->lender)
+        return 0;
+    int code = explain_failed_loan(group, loan_check_held(step->lender));
+    step->lender = NULL;
+    group->loans_in_use--;
+    give_answer(group, group->links[step->rank], LETTER_FETCHED, step->offer.id);
+    return code;
+}
+
+static void fetch(slotcomm_group *group, struct step *take) {
     struct op get = {.kind = OP_GET, .offset = take->offer.loan.offset, .length = take->length};
     struct near near = {.output = take->data, .request = &take->fetch};
     slotcomm_slot *lender;
     take->fetch = (slotcomm_request){.session = group->session};
     int code = loan_open(group, &take->offer.loan, &lender) ?: route_check(lender, &get);
-    if (code)
-        return code;
-    if (lender->route) {
+    if (!code && !lender->route && take->borrows) {
+        take->data = lender->data + get.offset;
+        take->lender = lender;
+        group->loans_in_use++;
+        step_finish(group, take, 0);
+        return;
+    }
+    if (!code && lender->route) {
         pthread_mutex_lock(&group->session->lock);
         near.slot = slot_around(group->session, take->data, take->length);
         pthread_mutex_unlock(&group->session->lock);
     }
-    return route(lender, &get, &near);
+    if ((code = code ?: route(lender, &get, &near)) || !lender->route)
+        end_fetch(group, take, code ?: loan_check_held(lender));
+    else
+        DL_APPEND(group->fetching, take);
 }
 
 static void accept_offer(slotcomm_group *group, struct link *link, struct step *take,
@@ -87,14 +105,11 @@ static void accept_offer(slotcomm_group *group, struct link *link, struct step *
     int code = step_check(group, take);
     if (code) {
         step_finish(group, take, code);
-    } else if (!offer->loan.token.magic[0]) {
+    } else if (loan_exists(&offer->loan)) {
+        fetch(group, take);
+    } else {
         DL_APPEND(link->accepted, take);
         give_answer(group, link, LETTER_ACCEPT, offer->id);
-    } else if ((code = start_fetch(group, take))) {
-        end_fetch(group, take, code);
-    } else {
-        DL_APPEND(group->fetching, take);
-        fetches_progress(group);
     }
 }
 
@@ -176,7 +191,7 @@ bool step_probe(slotcomm_group *group, struct step *step) {
 }
 
 bool step_withdraw(slotcomm_group *group, struct step *step) {
-    if (step->done || step->matched)
+    if (!step || step->done || step->matched)
         return false;
     take_unpost(group, step);
     step_finish(group, step, 0);

@@ -131,14 +131,19 @@ static void free_if_empty(struct group *group) {
     free(group);
 }
 
-void membership_end(struct membership *membership, enum fate fate) {
-    struct group *group = membership->group;
-    if (membership->rendezvous) {
+void membership_withdraw(const struct membership *membership, enum fate fate) {
+    if (membership->rendezvous)
         stream_tell(membership->rendezvous, &(struct message){.type = PEER_WITHDRAW,
                                                               .token = membership->token,
                                                               .user = membership->session->uid,
                                                               .text = bytes_of(membership->name),
                                                               .kind = fate});
+}
+
+void membership_end(struct membership *membership, enum fate fate) {
+    struct group *group = membership->group;
+    if (membership->rendezvous) {
+        membership_withdraw(membership, fate);
         stop_waiting(membership);
     } else if (group) {
         DL_DELETE(group->members, membership);
@@ -152,6 +157,16 @@ void membership_end(struct membership *membership, enum fate fate) {
 
 int membership_roster_fd(const struct membership *membership) {
     return membership->group->fd;
+}
+
+struct census membership_census(const struct membership *membership) {
+    const struct group *group = membership->group;
+    struct census census = {.size = group->size};
+    for (uint32_t rank = 0; rank < group->size; rank++) {
+        census.left += group->known[rank].fate == FATE_RELEASED;
+        census.dead += group->known[rank].fate > FATE_RELEASED;
+    }
+    return census;
 }
 
 static int share_roster(struct group *group, struct bytes members) {
@@ -168,6 +183,7 @@ static int share_roster(struct group *group, struct bytes members) {
 }
 
 static void forget(struct early_notice *notice) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
     DL_DELETE(early_notices, notice);
     free(notice);
 }

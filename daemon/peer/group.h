@@ -25,8 +25,17 @@ struct membership {
 
 /* `request` is a MESSAGE_JOIN. After an error, the membership need not be ended. */
 int membership_join(struct membership *membership, const struct message *request);
+/* Asks the rendezvous to call the meeting off. It may have formed already; `joined` tells which. */
+void membership_withdraw(const struct membership *membership, enum fate fate);
 void membership_end(struct membership *membership, enum fate fate);
 int membership_roster_fd(const struct membership *membership);
+
+struct census {
+    uint32_t size, left, dead;
+};
+
+/* Of the group that it has joined. */
+struct census membership_census(const struct membership *membership);
 
 void group_form(struct peer *peer, const struct message *message);
 void group_refuse(struct peer *peer, const struct message *message);

@@ -62,7 +62,9 @@ int seat_leave(struct session *session, const struct message *request) {
     struct seat *seat = session->seats;
     while (seat && seat->membership.record->handle != request->handle)
         seat = seat->next;
-    if (seat)
+    if (seat && request->flag)
+        membership_withdraw(&seat->membership, FATE_RELEASED);
+    else if (seat)
         end(seat, FATE_RELEASED);
     session_reply(session, request->id, 0, NULL, -1);
     return 0;

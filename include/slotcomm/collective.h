@@ -1,7 +1,7 @@
 /* Collective calls, on any memory. All ranks make the same calls in the same order, one at a time.
  *
  * No rank returns before all have entered the call. If they disagree on the call, count, type,
- * operator or root, or an argument is bad at any rank, all get the error, no buffer changes, and
+ * operator or root, or an argument is bad at any rank, all get the error, no input changes, and
  * the group stays usable. The time limit covers the wait for all to enter; after a timeout, repeat
  * the call with its buffers unchanged.
  *

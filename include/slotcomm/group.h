@@ -34,6 +34,36 @@ SLOTCOMM_API int slotcomm_leave(slotcomm_group *group);
 SLOTCOMM_API int slotcomm_rank(const slotcomm_group *group);
 SLOTCOMM_API int slotcomm_size(const slotcomm_group *group);
 
+/* Stands for a name and a rendezvous. One rank makes it, and hands it to the others by any means.
+ */
+typedef struct slotcomm_group_id {
+    uint8_t bytes[36];
+} slotcomm_group_id;
+
+SLOTCOMM_API int slotcomm_make_group_id(slotcomm_session *session, slotcomm_group_id *out);
+
+/* As slotcomm_join, at the daemon of the id's maker. Each thread that joins is a rank of its own,
+ * whether or not the threads share a session. */
+SLOTCOMM_API int slotcomm_join_by_id(slotcomm_session *session, const slotcomm_group_id *id,
+                                     int rank, int size, slotcomm_group **out);
+
+typedef struct slotcomm_location {
+    int node; /* nodes count from 0, in the order of their lowest ranks */
+    int pid;  /* as the node's daemon sees it */
+    bool is_live;
+} slotcomm_location;
+
+SLOTCOMM_API int slotcomm_locate(const slotcomm_group *group, int rank, slotcomm_location *out);
+
+/* Collective. Ranks of one colour form a new group, ordered by key and then by rank. A negative
+ * colour gets NULL. */
+SLOTCOMM_API int slotcomm_split(slotcomm_group *group, int colour, int key, slotcomm_group **out);
+SLOTCOMM_API int slotcomm_split_by_node(slotcomm_group *group, slotcomm_group **out);
+
+/* Called by every rank that has neither died nor left. They form a new group, in their old order,
+ * and all get the same members. The old group must still be left. */
+SLOTCOMM_API int slotcomm_shrink(slotcomm_group *group, slotcomm_group **out);
+
 typedef struct slotcomm_offer {
     uint64_t key;
     slotcomm_slot *slot;
