@@ -6,10 +6,13 @@
 #include "proto/idle.h"
 #include <uv.h>
 
+#define REPLY_TIME (40 * MICROSECOND)
+
 static uv_prepare_t before_poll;
 static uv_idle_t awake; /* while it is active, the loop polls without blocking */
 static struct idle idle;
 static uint64_t asleep_since;
+static uint64_t reply_due; /* until then, what was sent for a client is worth keeping the core */
 static bool delivered;
 
 void turn_note_delivery(void) {
@@ -17,10 +20,14 @@ void turn_note_delivery(void) {
 }
 
 static bool work(void) {
-    bool worked = fabric_poll();
-    worked |= lanes_turn();
-    worked |= sessions_turn();
+    bool submitted = lanes_turn(), worked = submitted;
     worked |= peers_turn();
+    worked |= fabric_poll();
+    worked |= sessions_turn();
+    if (worked)
+        peers_turn();
+    if (submitted)
+        reply_due = now_ns() + REPLY_TIME;
     worked |= streams_were_heard();
     if (worked)
         idle_reset(&idle);
@@ -40,9 +47,10 @@ static void on_turn(uv_prepare_t *handle) {
         uv_idle_start(&awake, stay_awake);
     }
     bool worked = work();
-    if (worked && !delivered)
+    if (!delivered && (worked || (reply_due && now_ns() < reply_due)))
         return;
     delivered = false;
+    reply_due = 0;
     if (idle_pause_polling(&idle)) {
         work();
     } else if (!worked && lanes_park() && fabric_may_sleep()) {

@@ -30,14 +30,14 @@ enum message_type {
     MESSAGE_INSPECT, /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
                       */
 
-    PEER_NONCE = 64,  /* data */
-    PEER_SEALED,      /* data: a sealed PEER_CARD, or nothing if the other's did not open */
-    PEER_CARD,        /* version, who, address (as dialled), text (provider), data (fabric name),
-                         flag (small ops use the link), kind (the acceptor's verdict) */
-    PEER_IMPORT,      /* handle, token */
-    PEER_IMPORTED,    /* handle, who, access, size, key, offset; or error, text */
-    PEER_REVOKED,     /* handle, kind (a fate) */
-    PEER_DROPPED,     /* handle */
+    PEER_NONCE = 64, /* data */
+    PEER_SEALED,     /* data: a sealed PEER_CARD, or nothing if the other's did not open */
+    PEER_CARD,       /* version, who, address (as dialled), text (provider), data (fabric name),
+                        flag (small ops use the link), kind (the acceptor's verdict) */
+    PEER_IMPORT,     /* handle, token */
+    PEER_IMPORTED,   /* handle, who, access, size, key, offset, slot (its notice); or error, text */
+    PEER_REVOKED,    /* handle, kind (a fate) */
+    PEER_DROPPED,    /* handle */
     PEER_WRITER_DIED, /* handle, who */
     PEER_JOIN,        /* token (the inbox, which names the join), user, text, rank, size, who,
                          timeout */

@@ -93,7 +93,16 @@ void lane_kick(struct lane *lane) __attribute__((cold));
 ALWAYS_INLINE uint64_t lane_publish(struct lane *lane, struct op *record, struct op op,
                                     size_t size) {
     uint64_t end = ring_next(LANE_CAPACITY, lane_tail(lane), size);
-    memcpy(&record->kind, &op.kind, sizeof op - offsetof(struct op, kind));
+    /* Field by field: a wide load of what was just stored narrowly would stall. */
+    record->kind = op.kind;
+    record->flags = op.flags;
+    record->type = op.type;
+    record->operation = op.operation;
+    record->fate = FATE_NONE;
+    record->target = op.target;
+    record->local = op.local;
+    record->offset = op.offset;
+    record->length = op.length;
     /* Sequentially consistent, like the daemon's setting of `unwatched` and its last look at the
      * ring: one of the two sides sees the other's store. */
     atomic_store((_Atomic uint32_t *)record, (uint32_t)size);

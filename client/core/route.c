@@ -2,7 +2,6 @@
 
 #include "client/core/blame.h"
 #include "client/core/request.h"
-#include "client/core/stage.h"
 #include <inttypes.h>
 
 int route_refuse(const slotcomm_slot *slot, const struct op *op) {
@@ -30,105 +29,8 @@ int route_refuse(const slotcomm_slot *slot, const struct op *op) {
     }
 }
 
-static NOINLINE int find_lane(slotcomm_slot *far, struct lane **out) {
-    /* Spares threads without a seat, and fresh handles, the search. */
-    static THREAD_LOCAL struct {
-        uint64_t session, route;
-        unsigned producer;
-        struct lane *lane;
-    } latest;
-    unsigned producer = thread_number();
-    if (!producer)
-        return fail(SLOTCOMM_ELIMIT, "too many threads make transfers; use fewer than 65,536");
-    if (latest.session != far->session->who.session || latest.route != far->route ||
-        latest.producer != producer) {
-        int code = lane_find(far->session, far->route, producer, out);
-        if (code)
-            return code;
-        latest = (__typeof__(latest)){far->session->who.session, far->route, producer, *out};
-    }
-    *out = latest.lane;
-    return 0;
-}
-
-int route_lane(slotcomm_slot *far, struct lane **out) {
-    if (unlikely(atomic_load_explicit(&far->session->lost, memory_order_relaxed)))
-        return session_check(far->session);
-    /* Relaxed: only this thread stores it. */
-    *out = atomic_load_explicit(&far->uses[thread_seat].lane, memory_order_relaxed);
-    return likely(*out) ? 0 : find_lane(far, out);
-}
-
-static NOINLINE void change_lane(slotcomm_slot *slot, struct lane *lane) {
-    struct use *use = &slot->uses[thread_seat];
-    const struct lane *before = atomic_load(&use->lane);
-    if (!thread_seat || (before && !lane_has_reaped(before, atomic_load(&use->position))))
-        atomic_store(&slot->scattered, true);
-    if (thread_seat)
-        atomic_store(&use->lane, lane);
-}
-
-/* Relaxed: a flush covers only transfers that its caller knows to have been made. */
-ALWAYS_INLINE void note_use(slotcomm_slot *slot, struct lane *lane, uint64_t position) {
-    struct use *use = &slot->uses[thread_seat];
-    if (unlikely(atomic_load_explicit(&use->lane, memory_order_relaxed) != lane))
-        change_lane(slot, lane);
-    atomic_store_explicit(&use->position, position, memory_order_relaxed);
-}
-
-ALWAYS_INLINE int submit(struct lane *lane, slotcomm_slot *far, struct op op,
-                         const struct near *near, const slotcomm_slot *backing,
-                         const struct errand *begun) {
-    size_t input_size = op_input_size(&op), output_size = op_output_size(&op);
-    size_t size = op_record_size(backing ? sizeof(uint64_t) : MAX(input_size, output_size));
-    int code = likely(lane_has_room(lane, size)) ? 0 : lane_wait_for_room(lane, size);
-    if (code)
-        return code;
-    struct op *record = lane_prepare(lane, size);
-    bool wrapped = near->slot && !near->slot->number, delivers = !backing && output_size;
-    if (begun || wrapped || delivers || near->request) {
-        struct errand errand = begun ? *begun : (struct errand){0};
-        if (delivers)
-            errand = (struct errand){.to = near->output, .from = record + 1, .size = output_size};
-        errand.wrapped = wrapped ? near->slot : NULL;
-        errand.received = !op_writes(&op);
-        errand.transfers = op.flags & OP_COUNTED;
-        errand.request = near->request;
-        if ((code = lane_add_errand(lane, size, errand)))
-            return code;
-    }
-    op.target = far->number;
-    op.local = backing ? backing->number : 0;
-    if (backing)
-        *(uint64_t *)(record + 1) =
-            (uint64_t)((const uint8_t *)(op_writes(&op) ? near->input : near->output) -
-                       backing->data);
-    else
-        copy_bytes(record + 1, near->input, input_size);
-    uint64_t end = lane_publish(lane, record, op, size);
-    if (!op_writes(&op) || (backing && backing == near->slot))
-        atomic_store_explicit(&lane->source_mark, end, memory_order_relaxed);
-    note_use(far, lane, end);
-    if (near->slot)
-        note_use(near->slot, lane, end);
-    return 0;
-}
-
-int route_submit(struct lane *lane, slotcomm_slot *far, struct op op, const struct near *near,
-                 const slotcomm_slot *backing, const struct errand *errand) {
-    return submit(lane, far, op, near, backing, errand);
-}
-
 int route_there(slotcomm_slot *far, const struct op *op, const struct near *near) {
-    struct lane *lane = NULL;
-    int code = route_lane(far, &lane);
-    if (code)
-        return code;
-    if (near->slot && near->slot->number)
-        return submit(lane, far, *op, near, near->slot, NULL);
-    if (likely(op->length <= MAX_INLINE))
-        return submit(lane, far, *op, near, NULL, NULL);
-    return stage_transfer(lane, far, op, near);
+    return route_there_inline(far, op, near);
 }
 
 int route_ask(slotcomm_slot *slot, const struct op *op, const void *input, void *output) {

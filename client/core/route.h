@@ -3,15 +3,7 @@
 #pragma once
 
 #include "client/core/counts.h"
-#include "client/core/lane.h"
-
-/* The side of an op that is in this process. */
-struct near {
-    slotcomm_slot *slot; /* NULL for bare memory */
-    const void *input;
-    void *output;
-    slotcomm_request *request; /* or NULL */
-};
+#include "client/core/stage.h"
 
 int route_refuse(const slotcomm_slot *slot, const struct op *op) __attribute__((cold));
 
@@ -24,16 +16,28 @@ ALWAYS_INLINE int route_check(const slotcomm_slot *slot, const struct op *op) {
     return route_refuse(slot, &copy);
 }
 
+ALWAYS_INLINE int route_there_inline(slotcomm_slot *far, const struct op *op,
+                                     const struct near *near) {
+    struct lane *lane = NULL;
+    int code = submit_lane_to(far, &lane);
+    if (unlikely(code))
+        return code;
+    if (near->slot && near->slot->number)
+        return submit(lane, far, *op, near, near->slot, NULL);
+    if (likely(op->length <= MAX_INLINE))
+        return submit(lane, far, *op, near, NULL, NULL);
+    struct op op_copy = *op; /* so that the caller's can stay in registers */
+    struct near near_copy = *near;
+    return stage_transfer(lane, far, &op_copy, &near_copy);
+}
+
 int route_there(slotcomm_slot *far, const struct op *op, const struct near *near);
 
 /* Starts a checked op. With bare memory, the input may be reused on return, and the output is
  * delivered by a later call on the session. Only a plain op may have more than MAX_INLINE bytes. */
 ALWAYS_INLINE int route(slotcomm_slot *slot, const struct op *op, const struct near *near) {
-    if (slot->route) { /* with copies, so that the local case works in registers */
-        struct op op_copy = *op;
-        struct near near_copy = *near;
-        return route_there(slot, &op_copy, &near_copy);
-    }
+    if (slot->route)
+        return route_there_inline(slot, op, near);
     op_apply(op, slot->header, slot->data, near->input, near->output);
     if (!(op->flags & OP_COUNTED)) {
         bell_ring_unfenced(&slot->header->bell);
@@ -47,11 +51,3 @@ ALWAYS_INLINE int route(slotcomm_slot *slot, const struct op *op, const struct n
 
 /* Checks and starts an op, and waits for its output. */
 int route_ask(slotcomm_slot *slot, const struct op *op, const void *input, void *output);
-
-/* The calling thread's lane towards a slot. */
-int route_lane(slotcomm_slot *far, struct lane **out);
-
-/* Submits one record. Its bytes lie in `backing`, which the daemon knows, at `near->input` or
- * `near->output`; or else they travel in the record. `errand` is NULL or partly filled in. */
-int route_submit(struct lane *lane, slotcomm_slot *far, struct op op, const struct near *near,
-                 const slotcomm_slot *backing, const struct errand *errand);

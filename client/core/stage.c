@@ -2,6 +2,7 @@
 
 #include "client/core/flush.h"
 #include "client/core/request.h"
+#include "client/core/route.h"
 #include "client/core/wait.h"
 #include <stdlib.h>
 
@@ -42,8 +43,8 @@ static int send_piece(struct lane *lane, slotcomm_slot *far, struct op piece,
         copy_bytes(room, (const uint8_t *)near->input + done, piece.length);
     else
         errand.to = (uint8_t *)near->output + done;
-    code = route_submit(lane, far, piece, &(struct near){near->slot, room, room, near->request},
-                        lane->stage, &errand);
+    code = submit(lane, far, piece, &(struct near){near->slot, room, room, near->request},
+                  lane->stage, &errand);
     if (!code)
         lane->stage_tail = goal.end;
     return code;

@@ -2,7 +2,7 @@
  * pieces through a small slot of the lane's, so copying overlaps with the network. */
 #pragma once
 
-#include "client/core/route.h"
+#include "client/core/submit.h"
 
 int stage_transfer(struct lane *lane, slotcomm_slot *far, const struct op *op,
                    const struct near *near);

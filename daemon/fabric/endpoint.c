@@ -17,7 +17,7 @@ static bool is_sockets;
 
 static int open_completions(void) {
     struct fi_cq_attr attributes = {
-        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_FD};
     if (fi_cq_open(endpoint.domain, &attributes, &endpoint.completions, NULL) == 0)
         return fi_control(&endpoint.completions->fid, FI_GETWAIT, &endpoint.wait_fd);
     attributes.wait_obj = FI_WAIT_NONE;
@@ -81,6 +81,12 @@ bool fabric_is_sockets(void) {
     return is_sockets;
 }
 
+bool fabric_gives_notice(void) {
+    const struct fi_info *info = endpoint.info;
+    return info && info->domain_attr->cq_data_size >= sizeof(uint32_t) &&
+           (info->tx_attr->msg_order & (FI_ORDER_WAW | FI_ORDER_RMA_WAW));
+}
+
 struct bytes fabric_name(void) {
     return (struct bytes){own_name, own_name_size};
 }
@@ -111,8 +117,10 @@ int fabric_transfer(const struct fabric_transfer *transfer, struct fabric_post *
                                  .addr = transfer->peer,
                                  .rma_iov = &remote,
                                  .rma_iov_count = 1,
-                                 .context = post};
-    return progress_posted(
-        transfer->writes ? fi_writemsg(endpoint.ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
-                         : fi_readmsg(endpoint.ep, &message, FI_COMPLETION));
+                                 .context = post,
+                                 .data = transfer->notice};
+    uint64_t write_flags =
+        FI_COMPLETION | FI_DELIVERY_COMPLETE | (transfer->notice ? FI_REMOTE_CQ_DATA : 0);
+    return progress_posted(transfer->writes ? fi_writemsg(endpoint.ep, &message, write_flags)
+                                            : fi_readmsg(endpoint.ep, &message, FI_COMPLETION));
 }

@@ -29,6 +29,7 @@ struct fabric_transfer {
     const struct region *region;
     struct remote_region remote;
     uint64_t offset, size;
+    uint32_t notice; /* if not 0, the target is given it once the write has landed */
 };
 
 int fabric_open(const char *provider, const struct address *address,
@@ -41,6 +42,10 @@ void fabric_close(void);
 const char *fabric_provider(void);
 bool fabric_is_sockets(void);
 struct bytes fabric_name(void);
+
+/* Whether writes can carry a notice, which then also covers earlier writes to the same peer. */
+bool fabric_gives_notice(void);
+void fabric_on_notice(void (*on_notice)(uint32_t notice));
 
 int fabric_add_peer(struct bytes name, uint64_t *out);
 /* Closes the connection, which makes its pending operations fail. */

@@ -15,6 +15,12 @@ static bool running;
 static unsigned polls_left; /* before the queue counts as quiet */
 static bool refused;        /* a post gave FI_EAGAIN, and no event announces the end of that */
 
+static void (*take_notice)(uint32_t notice);
+
+void fabric_on_notice(void (*on_notice)(uint32_t notice)) {
+    take_notice = on_notice;
+}
+
 static void on_readable(void *context, int events) {
     (void)context, (void)events;
     polls_left = QUIET_POLLS;
@@ -56,11 +62,15 @@ static void complete(void *context, size_t size, int code) {
 
 static bool read_queue(void) {
     for (bool any = false;; any = true) {
-        struct fi_cq_msg_entry entries[BATCH];
+        struct fi_cq_data_entry entries[BATCH];
         struct fi_cq_err_entry failure = {0};
         ssize_t count = fi_cq_read(endpoint.completions, entries, BATCH);
-        for (ssize_t i = 0; i < count; i++)
-            complete(entries[i].op_context, entries[i].len, 0);
+        for (ssize_t i = 0; i < count; i++) {
+            if (entries[i].flags & FI_REMOTE_WRITE)
+                take_notice((uint32_t)entries[i].data);
+            else
+                complete(entries[i].op_context, entries[i].len, 0);
+        }
         if (count == -FI_EAVAIL && fi_cq_readerr(endpoint.completions, &failure, 0) == 1)
             complete(failure.op_context, 0, fail_fabric("finish an operation", -failure.err));
         else if (count < BATCH)

@@ -10,11 +10,15 @@ _Static_assert(ARENA_MAX_CELL == 1 << MAX_ORDER, "the largest cell");
 #define HEADERS_SIZE (CELLS_PER_SEGMENT * sizeof(struct slot_header))
 #define SEGMENT_SIZE (HEADERS_SIZE + 64 * MIB)
 
+/* Freeing pages interrupts every core that maps them, and taking them again costs as much. So a
+ * session keeps this many freed bytes, zeroed, for its next slots. */
+#define WARM_BYTES (512 * KIB)
+
 struct arena {
     struct cell *free_cells[MAX_ORDER + 1];
     struct segment *segment; /* the one being carved */
     size_t next_header, next_data;
-    size_t cells_out;
+    size_t cells_out, warm_bytes;
     bool abandoned;
 };
 
@@ -54,8 +58,8 @@ static int carve(struct arena *arena, unsigned order) {
         offset = HEADERS_SIZE;
     }
     struct cell *cell = NEW(struct cell);
-    *cell =
-        (struct cell){NULL, arena, segment_ref(arena->segment), arena->next_header, offset, order};
+    *cell = (struct cell){NULL,  arena, segment_ref(arena->segment), arena->next_header, offset,
+                          order, false};
     arena->next_header += sizeof(struct slot_header);
     arena->next_data = offset + size;
     arena->free_cells[order] = cell;
@@ -72,13 +76,21 @@ int arena_take(struct arena *arena, size_t size, struct cell **out) {
     *out = arena->free_cells[order];
     arena->free_cells[order] = (*out)->next;
     arena->cells_out++;
+    arena->warm_bytes -= (*out)->warm ? (size_t)1 << order : 0;
     return 0;
 }
 
 void arena_give_back(struct cell *cell) {
     struct arena *arena = cell->arena;
     segment_clear(cell->segment, cell->header_offset, sizeof(struct slot_header));
-    segment_clear(cell->segment, cell->data_offset, (size_t)1 << cell->order);
+    size_t size = (size_t)1 << cell->order;
+    cell->warm =
+        !arena->abandoned && size <= WARM_BYTES / 2 && arena->warm_bytes + size <= WARM_BYTES;
+    arena->warm_bytes += cell->warm ? size : 0;
+    if (cell->warm)
+        memset(cell->segment->base + cell->data_offset, 0, size);
+    else
+        segment_clear(cell->segment, cell->data_offset, size);
     arena->cells_out--;
     if (!arena->abandoned) {
         cell->next = arena->free_cells[cell->order];

@@ -15,6 +15,7 @@ struct cell {
     struct segment *segment;
     size_t header_offset, data_offset;
     unsigned order;
+    bool warm; /* it is free, and has kept its pages */
 };
 
 struct arena *arena_create(void);

@@ -13,6 +13,31 @@ struct export *export_find(struct peer *peer, uint32_t number) {
     return export;
 }
 
+static struct export *exports_by_notice;
+
+static struct export *find_by_notice(uint32_t notice) {
+    struct export *export;
+    HASH_FIND(by_notice, exports_by_notice, &notice, sizeof notice, export);
+    return export;
+}
+
+static void assign_notice(struct export *export) {
+    static uint32_t last;
+    do
+        export->notice = ++last;
+    while (!export->notice || find_by_notice(export->notice));
+    HASH_ADD(by_notice, exports_by_notice, notice, sizeof export->notice, export);
+}
+
+void export_take_notice(uint32_t notice) {
+    struct export *export = find_by_notice(notice);
+    if (export) {
+        slot_count(export->slot, true, 1);
+        bell_ring(&export->slot->header->bell);
+        turn_note_delivery();
+    }
+}
+
 static void ring_latest(struct peer *peer) {
     if (peer->latest_export) {
         bell_ring(&peer->latest_export->slot->header->bell);
@@ -27,6 +52,8 @@ static void close_export(struct export *export) {
     if (export->prev)
         DL_DELETE(peer->registering, export);
     HASH_DEL(peer->exports, export);
+    if (export->notice)
+        HASH_DELETE(by_notice, exports_by_notice, export);
     holder_detach(&export->holder);
     slot_unref(export->slot);
     countdown_give_back(export->stopped);
@@ -66,6 +93,8 @@ static bool answer_import(struct export *export) {
     }
     DL_DELETE(export->peer->registering, export);
     export->prev = NULL;
+    if (needs_region && export->writable)
+        assign_notice(export);
     struct remote_region remote =
         needs_region ? region_remote(slot->region) : (struct remote_region){0};
     stream_tell(export->peer, &(struct message){.type = PEER_IMPORTED,
@@ -73,6 +102,7 @@ static bool answer_import(struct export *export) {
                                                 .who = slot->record->owner,
                                                 .access = export->holder.grant->record->access,
                                                 .size = slot->size,
+                                                .slot = export->notice,
                                                 .key = remote.key,
                                                 .offset = remote.base});
     return true;

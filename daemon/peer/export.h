@@ -10,11 +10,12 @@ struct export {
     struct holder holder;
     struct peer *peer;
     uint32_t number; /* chosen by the importer */
+    uint32_t notice; /* names it in RMA writes that count themselves; unique in the node */
     struct slot *slot;
     bool writable;
     struct countdown *stopped;
     struct export *prev, *next; /* while its slot is being registered */
-    UT_hash_handle hh;
+    UT_hash_handle hh, by_notice;
 };
 
 struct export *export_find(struct peer *peer, uint32_t number);
@@ -23,6 +24,7 @@ void export_open(struct peer *peer, const struct message *message);
 void export_drop(struct peer *peer, const struct message *message);
 void export_lose_writer(struct peer *peer, const struct message *message);
 
+void export_take_notice(uint32_t notice);
 void export_apply(struct peer *peer, const struct op *op);
 /* Wakes those who wait on the slot that was written last, and sees to the acknowledgement. */
 void exports_finish_batch(struct peer *peer);

@@ -58,6 +58,11 @@ void flight_move(struct flight *flight, struct proxy *proxy, const struct region
     peer_wake(proxy->peer);
 }
 
+/* That saves the round trip of counting it afterwards. */
+static bool counts_by_notice(const struct flight *flight, const struct proxy *proxy) {
+    return (flight->op.flags & OP_COUNTED) && flight->op.kind == OP_PUT && proxy->notice;
+}
+
 /* Ends the move if nothing is pending and nothing more is to be posted. */
 static void settle_move(struct flight *flight) {
     struct proxy *proxy = flight->proxy;
@@ -67,7 +72,7 @@ static void settle_move(struct flight *flight) {
         return;
     --*flight->moving_count;
     flight->proxy = NULL;
-    if (!flight->fate && (flight->op.flags & OP_COUNTED)) {
+    if (!flight->fate && (flight->op.flags & OP_COUNTED) && !counts_by_notice(flight, proxy)) {
         DL_DELETE(proxy->peer->moving, flight);
         flight->op.flags |= OP_PLACED;
         flight_send(flight, proxy);
@@ -105,6 +110,8 @@ static bool post_chunk(struct flight *flight, size_t size) {
                                        .remote = flight->proxy->remote,
                                        .offset = flight->op.offset + flight->posted,
                                        .size = size};
+    if (flight->posted + size == flight->op.length && counts_by_notice(flight, flight->proxy))
+        transfer.notice = flight->proxy->notice;
     struct chunk *chunk = NEW(struct chunk);
     *chunk = (struct chunk){{.done = on_chunk_done}, flight};
     if (!peer_posted(peer, fabric_transfer(&transfer, &chunk->post))) {

@@ -1,5 +1,7 @@
 /* Ops on their way to a peer. A small op travels in the stream with its bytes. A bulk op first
- * moves by RMA, in chunks that take turns, and then travels without its bytes to be counted. */
+ * moves by RMA, in chunks that take turns, and is then counted at the target:
+ * by a notice on its last write where the fabric has those, else by travelling without its bytes.
+ */
 #pragma once
 
 #include "daemon/peer/proxy.h"

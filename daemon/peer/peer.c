@@ -57,6 +57,7 @@ static struct peer *create(const struct address *address) {
 }
 
 void peers_open(void) {
+    fabric_on_notice(export_take_notice);
     uv_timer_init(uv_default_loop(), &heartbeat);
     uv_timer_init(uv_default_loop(), &acknowledgement_timer);
 }

@@ -104,6 +104,7 @@ void proxy_resolve(struct peer *peer, const struct message *message) {
     proxy->size = message->size;
     proxy->writable = message->access == SLOTCOMM_READ_WRITE;
     proxy->remote = (struct remote_region){message->key, message->offset};
+    proxy->notice = fabric_gives_notice() ? (uint32_t)message->slot : 0;
     proxy->exported = !code;
     change_fate(proxy, code ? FATE_REVOKED : FATE_LIVE, code);
 }

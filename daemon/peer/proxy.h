@@ -21,6 +21,7 @@ struct proxy {
     uint64_t size;
     bool writable;
     struct remote_region remote;
+    uint32_t notice; /* lets a write count itself at the target, or 0 */
     struct proxy_user *users;
     size_t pins;
     bool listed, exported;
