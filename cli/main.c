@@ -22,6 +22,13 @@ static const struct command {
      "      --keep-going   when a rank fails, let the others run for as long as they like"},
     {"status", command_inspect, "[--json]", "Show the state of this node's daemon."},
     {"slots", command_inspect, "[--json]", "List your slots on this node; root sees everyone's."},
+    {"sessions", command_inspect, "[--json]", "List your connected processes and what they hold."},
+    {"groups", command_inspect, "[--json]", "List your groups that have a rank on this node."},
+    {"peers", command_inspect, "[--json]", "List the daemons that this node's is linked to."},
+    {"quotas", command_inspect, "[--json]", "Show your use and the node's, beside the limits."},
+    {"metrics", command_metrics, "", "Print the daemon's figures in Prometheus's text format."},
+    {"doctor", command_doctor, "[--json] [HOST...]",
+     "Check the daemon, its provider, key and limits, and the way to each HOST; say how to fix."},
     {"keygen", command_keygen, "FILE", "Write a new cluster key, for slotcommd --key-file."},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
@@ -65,6 +72,14 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
         exit(EXIT_SUCCESS);
     }
     return option;
+}
+
+bool wants_json(int argc, char **argv) {
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, HELP_OPTION, {0}};
+    bool json = false;
+    while (next_option(argc, argv, "h", options) == 'j')
+        json = true;
+    return json;
 }
 
 int main(int argc, char **argv) {

@@ -1,16 +1,16 @@
 #include "daemon/config.h"
 #include "daemon/log.h"
 #include "daemon/peer/network.h"
+#include "daemon/service.h"
 #include "daemon/session/listener.h"
 #include "daemon/session/session.h"
+#include "daemon/setting.h"
 #include "daemon/turn.h"
 #include <sodium.h>
 #include <sys/resource.h>
 #include <uv.h>
 
 enum { EXIT_USAGE = 2 };
-
-static const int ENDING_SIGNALS[] = {SIGTERM, SIGINT};
 
 static void prepare_process(void) {
     /* A library that libfabric loads catches these before main, and hides crashes. */
@@ -28,18 +28,30 @@ static void on_ending_signal(uv_signal_t *handle, int number) {
     uv_stop(handle->loop);
 }
 
+static void on_hangup(uv_signal_t *handle, int number) {
+    (void)handle, (void)number;
+    if (config_reload(network_use_keys))
+        log_error("kept the old settings: %s", error_sentence());
+    else
+        log_info("reloaded the limits, the log level and the keys");
+}
+
 static void serve(void) {
-    static uv_signal_t handlers[COUNT_OF(ENDING_SIGNALS)];
+    static const int SIGNALS[] = {SIGTERM, SIGINT, SIGHUP};
+    static uv_signal_t handlers[COUNT_OF(SIGNALS)];
     for (size_t i = 0; i < COUNT_OF(handlers); i++) {
         uv_signal_init(uv_default_loop(), &handlers[i]);
-        uv_signal_start(&handlers[i], on_ending_signal, ENDING_SIGNALS[i]);
+        uv_signal_start(&handlers[i], SIGNALS[i] == SIGHUP ? on_hangup : on_ending_signal,
+                        SIGNALS[i]);
         uv_unref((uv_handle_t *)&handlers[i]);
     }
     turns_start();
     log_info("serving %s", config.socket);
+    service_ready();
     (void)puts("ready");
     (void)fflush(stdout);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    service_stopping();
     turns_stop();
 }
 
@@ -56,18 +68,24 @@ static void shut_down(void) {
     store_close();
 }
 
+static int give_up(int status) {
+    log_error("%s", error_sentence());
+    listener_turn_away_waiting();
+    return status;
+}
+
 int main(int argc, char **argv) {
+    bool only_check = false;
     prepare_process();
-    if (config_parse(argc, argv)) {
-        log_error("%s", error_sentence());
-        return EXIT_USAGE;
-    }
     must(sodium_init() >= 0);
-    users_open();
-    if (store_open() || network_open() || listener_open(config.socket)) {
-        log_error("%s", error_sentence());
-        return EXIT_FAILURE;
+    if (config_parse(argc, argv, &only_check) || (only_check && network_check()))
+        return give_up(EXIT_USAGE);
+    if (only_check) {
+        settings_print();
+        return EXIT_SUCCESS;
     }
+    if (store_open() || network_open() || listener_open(config.socket))
+        return give_up(EXIT_FAILURE);
     serve();
     shut_down();
     return EXIT_SUCCESS;

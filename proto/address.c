@@ -11,7 +11,7 @@
 static const uint8_t MAPPED_PREFIX[12] = {[10] = 0xff, [11] = 0xff};
 static const struct address UNSET;
 
-static bool is_v4(const struct address *address) {
+bool address_is_v4(const struct address *address) {
     return memcmp(address->ip, MAPPED_PREFIX, sizeof MAPPED_PREFIX) == 0;
 }
 
@@ -35,17 +35,22 @@ static char *split_port(char *text, const char **port) {
     return text;
 }
 
-int address_resolve(const char *text, struct address *out) {
+int address_split(const char *text, struct host_and_port *out) {
     char copy[NI_MAXHOST], *end = NULL;
     const char *port_text;
     (void)snprintf(copy, sizeof copy, "%s", text);
     const char *host = split_port(copy, &port_text);
-    unsigned long port = port_text ? strtoul(port_text, &end, 10) : DEFAULT_PORT;
+    unsigned long port = port_text ? strtoul(port_text, &end, 10) : out->port;
     if (!*host || port > UINT16_MAX || (port_text && (!isdigit(*port_text) || *end)))
         return fail(SLOTCOMM_EINVAL,
                     "\"%s\" is no address; write HOST or HOST:PORT, such as node1:%d", text,
                     DEFAULT_PORT);
+    (void)snprintf(out->host, sizeof out->host, "%s", host);
+    out->port = (uint16_t)port;
+    return 0;
+}
 
+int address_lookup(const char *host, struct address *out) {
     struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM};
     int status = getaddrinfo(host, NULL, &hints, &found);
     if (status)
@@ -57,9 +62,31 @@ int address_resolve(const char *text, struct address *out) {
         chosen = chosen->ai_next;
     *out = address_from_socket((chosen->ai_family == AF_INET ? chosen : found)->ai_addr);
     freeaddrinfo(found);
-    out->port[0] = (uint8_t)(port >> 8);
-    out->port[1] = (uint8_t)port;
     return 0;
+}
+
+int address_resolve(const char *text, uint16_t default_port, struct address *out) {
+    struct host_and_port parts = {.port = default_port};
+    int code = address_split(text, &parts) ?: address_lookup(parts.host, out);
+    address_set_port(out, parts.port);
+    return code;
+}
+
+uint16_t address_port(const struct address *address) {
+    return (uint16_t)(address->port[0] << 8 | address->port[1]);
+}
+
+void address_set_port(struct address *address, uint16_t port) {
+    address->port[0] = (uint8_t)(port >> 8);
+    address->port[1] = (uint8_t)port;
+}
+
+unsigned address_common_bits(const struct address *a, const struct address *b) {
+    unsigned bits = 0;
+    while (bits < NBBY * sizeof a->ip &&
+           !((a->ip[bits / NBBY] ^ b->ip[bits / NBBY]) & 0x80 >> bits % NBBY))
+        bits++;
+    return bits;
 }
 
 struct address address_from_socket(const struct sockaddr *socket_address) {
@@ -79,7 +106,7 @@ struct address address_from_socket(const struct sockaddr *socket_address) {
 
 socklen_t address_to_socket(const struct address *address, union socket_address *out) {
     memset(out, 0, sizeof *out);
-    if (is_v4(address)) {
+    if (address_is_v4(address)) {
         out->v4.sin_family = AF_INET;
         memcpy(&out->v4.sin_addr, address->ip + sizeof MAPPED_PREFIX, sizeof out->v4.sin_addr);
         memcpy(&out->v4.sin_port, address->port, sizeof address->port);
@@ -93,7 +120,7 @@ socklen_t address_to_socket(const struct address *address, union socket_address 
 
 struct address_text address_host(const struct address *address) {
     struct address_text host;
-    if (is_v4(address))
+    if (address_is_v4(address))
         inet_ntop(AF_INET, address->ip + sizeof MAPPED_PREFIX, host.text, sizeof host.text);
     else
         inet_ntop(AF_INET6, address->ip, host.text, sizeof host.text);
@@ -102,9 +129,9 @@ struct address_text address_host(const struct address *address) {
 
 struct address_text address_format(const struct address *address) {
     struct address_text whole;
-    (void)snprintf(whole.text, sizeof whole.text, is_v4(address) ? "%.45s:%u" : "[%.45s]:%u",
-                   address_host(address).text,
-                   (uint16_t)(address->port[0] << 8 | address->port[1]));
+    (void)snprintf(whole.text, sizeof whole.text,
+                   address_is_v4(address) ? "%.45s:%u" : "[%.45s]:%u", address_host(address).text,
+                   address_port(address));
     return whole;
 }
 
@@ -117,12 +144,12 @@ bool address_is_set(const struct address *address) {
 }
 
 bool address_is_loopback(const struct address *address) {
-    return is_v4(address) ? address->ip[12] == IN_LOOPBACKNET
-                          : memcmp(address->ip, &in6addr_loopback, sizeof address->ip) == 0;
+    return address_is_v4(address) ? address->ip[12] == IN_LOOPBACKNET
+                                  : memcmp(address->ip, &in6addr_loopback, sizeof address->ip) == 0;
 }
 
 bool address_is_wildcard(const struct address *address) {
-    size_t skipped = is_v4(address) ? sizeof MAPPED_PREFIX : 0;
+    size_t skipped = address_is_v4(address) ? sizeof MAPPED_PREFIX : 0;
     return memcmp(address->ip + skipped, UNSET.ip, sizeof address->ip - skipped) == 0;
 }
 

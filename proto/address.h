@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/basics.h"
+#include <netdb.h>
 #include <netinet/in.h>
 #include <sys/un.h>
 
@@ -24,8 +25,23 @@ struct address_text {
     char text[INET6_ADDRSTRLEN + sizeof "[]:65535"];
 };
 
-/* Resolves HOST, HOST:PORT, an IPv6 address or [IPV6]:PORT. */
-int address_resolve(const char *text, struct address *out);
+struct host_and_port {
+    char host[NI_MAXHOST];
+    uint16_t port;
+};
+
+/* Takes HOST, HOST:PORT, an IPv6 address or [IPV6]:PORT. Without a port, that of `out` stays. */
+int address_split(const char *text, struct host_and_port *out);
+int address_lookup(const char *host, struct address *out);
+/* Both in turn. */
+int address_resolve(const char *text, uint16_t default_port, struct address *out);
+
+uint16_t address_port(const struct address *address);
+void address_set_port(struct address *address, uint16_t port);
+/* How many of the 128 bits agree, from the first on. */
+unsigned address_common_bits(const struct address *a, const struct address *b);
+bool address_is_v4(const struct address *address);
+
 struct address address_from_socket(const struct sockaddr *socket_address);
 socklen_t address_to_socket(const struct address *address, union socket_address *out);
 struct address_text address_host(const struct address *address);

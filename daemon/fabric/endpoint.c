@@ -42,8 +42,9 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     if (!status)
         return 0;
     fabric_close();
-    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; try --provider tcp",
-                provider->alias, fi_strerror(-status));
+    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; %s", provider->alias,
+                fi_strerror(-status),
+                status == -FI_EADDRINUSE ? "give a free --fabric-port" : "try --provider tcp");
 }
 
 int fabric_open(const char *provider, const struct address *address,
@@ -99,6 +100,16 @@ int fabric_add_peer(struct bytes name, uint64_t *out) {
     memcpy(aligned, name.data, name.size);
     int inserted = fi_av_insert(endpoint.peers, aligned, 1, out, 0, NULL);
     return inserted == 1 ? 0 : fail_fabric("add the peer's address", inserted ?: -FI_EINVAL);
+}
+
+struct address fabric_peer_address(uint64_t peer) {
+    union socket_address found = {0};
+    size_t size = sizeof found;
+    uint32_t format = endpoint.info->addr_format;
+    if ((format != FI_SOCKADDR && format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6) ||
+        fi_av_lookup(endpoint.peers, peer, &found, &size))
+        return (struct address){0};
+    return address_from_socket(&found.any);
 }
 
 void fabric_remove_peer(uint64_t peer) {

@@ -32,6 +32,7 @@ struct fabric_transfer {
     uint32_t notice; /* if not 0, the target is given it once the write has landed */
 };
 
+/* Port 0 in `address` picks a free one. */
 int fabric_open(const char *provider, const struct address *address,
                 void (*on_message)(const uint8_t *data, size_t size));
 /* Ends every operation without calling back. Regions may be closed until fabric_close. */
@@ -48,6 +49,8 @@ bool fabric_gives_notice(void);
 void fabric_on_notice(void (*on_notice)(uint32_t notice));
 
 int fabric_add_peer(struct bytes name, uint64_t *out);
+/* Unset for a provider that does not use IP. */
+struct address fabric_peer_address(uint64_t peer);
 /* Closes the connection, which makes its pending operations fail. */
 void fabric_remove_peer(uint64_t peer);
 

@@ -4,6 +4,7 @@
 #include "daemon/log.h"
 #include "proto/error.h"
 #include <rdma/fi_errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,7 +56,10 @@ static int try_provider(const struct provider *provider, const struct address *a
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->fabric_attr->prov_name = must(strdup(provider->name));
     struct address_text host = address_host(address);
-    int status = fi_getinfo(FI_VERSION(1, 17), provider->has_ip ? host.text : NULL, NULL,
+    char port[sizeof "65535"];
+    (void)snprintf(port, sizeof port, "%u", address_port(address));
+    int status = fi_getinfo(FI_VERSION(1, 17), provider->has_ip ? host.text : NULL,
+                            provider->has_ip && address_port(address) ? port : NULL,
                             provider->has_ip ? FI_SOURCE : 0, hints, &found);
     fi_freeinfo(hints);
     if (status)

@@ -20,8 +20,10 @@ static uint64_t page_bytes(size_t size, bool adopted) {
 int slot_cost_take(struct slot_cost *cost, uint32_t uid, size_t size, bool adopted) {
     bool carved = !adopted && size <= ARENA_MAX_CELL;
     uint64_t bytes = BOOKKEEPING + (carved ? cell_bytes(size) : page_bytes(size, adopted));
-    return charge_take(&cost->bytes, uid, RESOURCE_BYTES, bytes)
-               ?: charge_take(&cost->slot, uid, RESOURCE_SLOTS, 1);
+    int code = charge_take(&cost->bytes, uid, RESOURCE_BYTES, bytes);
+    code = code ?: charge_take(&cost->slot, uid, RESOURCE_SLOTS, 1);
+    /* The daemon maps such a slot's header and bytes apart, and its mappings are limited. */
+    return code || carved ? code : charge_take(&cost->mappings, uid, RESOURCE_MAPPINGS, 2);
 }
 
 void slot_cost_return(struct slot_cost *cost) {

@@ -1,15 +1,8 @@
 /* Users, and what their objects cost. Each object embeds a charge and returns it when it ends. */
 #pragma once
 
+#include "daemon/resource.h"
 #include "proto/basics.h"
-
-enum resource {
-    RESOURCE_BYTES,
-    RESOURCE_SLOTS,
-    RESOURCE_SESSIONS,
-    RESOURCE_REFERENCES, /* tokens, handles and memberships */
-    RESOURCE_COUNT,
-};
 
 struct user;
 
@@ -19,10 +12,20 @@ struct charge {
     uint64_t amount;
 };
 
-void users_open(void);
 int charge_take(struct charge *charge, uint32_t uid, enum resource resource, uint64_t amount);
 void charge_return(struct charge *charge);
 
-/* The use of one user, or of the whole node for root. */
-uint64_t user_visible_use(uint32_t uid, enum resource resource);
+struct account {
+    uint32_t uid; /* of a user's */
+    uint64_t use[RESOURCE_COUNT];
+};
+
+const struct account *node_account(void);
+/* Goes through the users who hold anything, from NULL to NULL. */
+const struct account *account_next(const struct account *account);
+/* The user's own, or the node's for root. */
+const struct account *account_visible_to(uint32_t uid);
+
+const char *resource_name(enum resource resource);
+uint64_t quota_refusals(void);
 bool user_may_see(uint32_t viewer, uint32_t owner);

@@ -26,6 +26,7 @@ struct greeting {
     struct buffer in;
     uint8_t nonces[2][NONCE_SIZE];
     bool keyed;
+    size_t which_key;
     struct link_key key;
     struct greeting *prev, *next;
 };
@@ -166,11 +167,32 @@ static void take_verdict(struct greeting *greeting, const struct message *card) 
     }
 }
 
+/* An acceptor answers with whichever of its keys the dialler used. */
+static bool unseal(struct greeting *greeting, struct bytes sealed, struct buffer *plain) {
+    while (!key_unseal(&greeting->key, !greeting->side, sealed, plain)) {
+        if (greeting->side == SIDE_DIALLER || ++greeting->which_key >= keys_count())
+            return false;
+        greeting->key = key_derive(greeting->which_key, greeting->nonces);
+    }
+    return true;
+}
+
+static void dial_with_next_key(struct greeting *refused) {
+    struct peer *peer = refused->peer;
+    handshake_abandon(peer);
+    handshake_dial(peer);
+    if (peer->dialling)
+        peer->dialling->which_key = refused->which_key + 1;
+}
+
 static void take_sealed(struct greeting *greeting, struct bytes sealed) {
     struct buffer plain = {0};
     struct message card;
-    if (!key_unseal(&greeting->key, !greeting->side, sealed, &plain) ||
-        frame_decode(buffer_data(&plain), buffer_size(&plain), MAX_GREETING_FRAME, &card) <= 0) {
+    if (greeting->peer && !sealed.size && greeting->which_key + 1 < keys_count()) {
+        dial_with_next_key(greeting);
+    } else if (!unseal(greeting, sealed, &plain) ||
+               frame_decode(buffer_data(&plain), buffer_size(&plain), MAX_GREETING_FRAME, &card) <=
+                   0) {
         if (!greeting->peer)
             say(greeting, &(struct message){.type = PEER_SEALED});
         give_up(greeting, fail(SLOTCOMM_EAUTH, "it holds another cluster key; give every daemon "
@@ -187,7 +209,7 @@ static void take_nonce(struct greeting *greeting, struct bytes nonce) {
     memcpy(greeting->nonces[!greeting->side], nonce.data, NONCE_SIZE);
     if (greeting->side == SIDE_ACCEPTOR)
         say_nonce(greeting);
-    greeting->key = key_derive(greeting->nonces);
+    greeting->key = key_derive(greeting->which_key, greeting->nonces);
     greeting->keyed = true;
     if (greeting->side == SIDE_DIALLER)
         say_card(greeting, VERDICT_ACCEPTED);

@@ -8,44 +8,84 @@
 
 _Static_assert(sizeof((struct link_key *)0)->sealing == crypto_secretbox_KEYBYTES, "a whole key");
 
-static uint8_t cluster_key[crypto_generichash_KEYBYTES];
+enum { KEY_SIZE = crypto_generichash_KEYBYTES };
 
-static int parse(const char *path, const char *text, size_t size) {
+static struct keyring {
+    size_t count;
+    uint8_t keys[MAX_KEYS][KEY_SIZE];
+} in_use;
+
+static int parse(const char *path, const char *text, size_t size, uint8_t key[KEY_SIZE]) {
     static const char IGNORED[] = " \t\r\n\xef\xbb\xbf"; /* white space and a byte-order mark */
     size_t length = 0;
-    if (sodium_hex2bin(cluster_key, sizeof cluster_key, text, size, IGNORED, &length, NULL) == 0 &&
-        length == sizeof cluster_key)
+    if (sodium_hex2bin(key, KEY_SIZE, text, size, IGNORED, &length, NULL) == 0 &&
+        length == KEY_SIZE)
         return 0;
     return fail(SLOTCOMM_EINVAL,
-                "the key file %s must hold %zu hexadecimal digits and nothing else; make one with "
+                "the key file %s must hold %d hexadecimal digits and nothing else; make one with "
                 "`slotcomm keygen FILE`",
-                path, 2 * sizeof cluster_key);
+                path, 2 * KEY_SIZE);
 }
 
-int key_load(const char *path) {
+static int read_key(const char *path, uint8_t key[KEY_SIZE]) {
     char text[1024];
     struct stat status;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd >= 0 && fstat(fd, &status) == 0 ? read(fd, text, sizeof text) : -1;
     int code;
     if (size < 0)
-        code =
-            fail(SLOTCOMM_EINVAL, "cannot read the key file %s: %s", path, strerrordesc_np(errno));
-    else if (status.st_mode & S_IRWXO)
+        code = fail(SLOTCOMM_EINVAL, "cannot read the key file %s: %s; %s", path,
+                    strerrordesc_np(errno),
+                    errno == EACCES ? "chown it to the daemon's user, slotcomm for the service"
+                                    : "make one with `slotcomm keygen FILE` and copy it to every "
+                                      "node, or give another --key-file");
+    else if (status.st_mode & (S_IRWXG | S_IRWXO))
         code = fail(SLOTCOMM_EINVAL,
                     "other users can read or write the key file %s; run chmod 600 on it", path);
     else
-        code = parse(path, text, (size_t)size);
+        code = parse(path, text, (size_t)size, key);
     sodium_memzero(text, sizeof text);
     if (fd >= 0)
         close(fd);
     return code;
 }
 
-struct link_key key_derive(const uint8_t nonces[2][NONCE_SIZE]) {
+static int read_keyring(char *const files[MAX_KEYS], struct keyring *ring) {
+    int code = 0;
+    *ring = (struct keyring){0};
+    for (; !code && ring->count < MAX_KEYS && files[ring->count]; ring->count++)
+        code = read_key(files[ring->count], ring->keys[ring->count]);
+    return code;
+}
+
+int keys_load(char *const files[MAX_KEYS]) {
+    struct keyring fresh;
+    int code = read_keyring(files, &fresh);
+    if (!code)
+        in_use = fresh;
+    sodium_memzero(&fresh, sizeof fresh);
+    return code;
+}
+
+int keys_verify(char *const files[MAX_KEYS]) {
+    struct keyring fresh;
+    int code = read_keyring(files, &fresh);
+    if (!code && sodium_memcmp(&fresh, &in_use, sizeof fresh) != 0)
+        code = fail(SLOTCOMM_EINVAL, "a key file has changed since it was read; run `systemctl "
+                                     "reload slotcommd`, or send SIGHUP");
+    sodium_memzero(&fresh, sizeof fresh);
+    return code;
+}
+
+size_t keys_count(void) {
+    return in_use.count;
+}
+
+struct link_key key_derive(size_t which, const uint8_t nonces[2][NONCE_SIZE]) {
     struct link_key key;
+    /* A reload may have removed the second key since the caller chose it. */
     crypto_generichash((uint8_t *)&key, sizeof key, (const uint8_t *)nonces, (size_t)2 * NONCE_SIZE,
-                       cluster_key, sizeof cluster_key);
+                       in_use.keys[MIN(which, in_use.count - 1)], KEY_SIZE);
     return key;
 }
 

@@ -1,6 +1,8 @@
-/* The cluster key, and what two daemons derive from it for one link. */
+/* The cluster key, a second one during a rotation, and what two daemons derive from it for one
+ * link. */
 #pragma once
 
+#include "daemon/config.h"
 #include "proto/token.h"
 #include "proto/value.h"
 
@@ -12,10 +14,14 @@ struct link_key {
     struct secret cookie; /* marks the link's messages on the fabric */
 };
 
-int key_load(const char *path);
+/* After an error the earlier keys stay. */
+int keys_load(char *const files[MAX_KEYS]);
+/* Checks that the files still hold the keys in use. */
+int keys_verify(char *const files[MAX_KEYS]);
+size_t keys_count(void);
 
 /* Both nonces are fresh, so nothing sealed for an earlier link opens. */
-struct link_key key_derive(const uint8_t nonces[2][NONCE_SIZE]);
+struct link_key key_derive(size_t which, const uint8_t nonces[2][NONCE_SIZE]);
 
 /* Each side seals one message. Both append to `out`. */
 void key_seal(const struct link_key *key, enum side sender, struct bytes plain, struct buffer *out);

@@ -2,58 +2,18 @@
 
 #include "daemon/config.h"
 #include "daemon/fabric/fabric.h"
-#include "daemon/log.h"
 #include "daemon/peer/group.h"
 #include "daemon/peer/handshake.h"
+#include "daemon/peer/interface.h"
 #include "daemon/peer/key.h"
 #include "daemon/peer/stream.h"
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <stdio.h>
+
+enum { DEFAULT_FABRIC_PORT = 7118 };
 
 static struct acceptor *acceptor;
 
-static bool carries_default_route(const char *interface) {
-    char line[256], wanted[IF_NAMESIZE + sizeof "\t00000000\t"];
-    bool found = false;
-    (void)snprintf(wanted, sizeof wanted, "%s\t00000000\t", interface);
-    FILE *routes = fopen("/proc/net/route", "re");
-    while (routes && !found && fgets(line, sizeof line, routes))
-        found = strncmp(line, wanted, strlen(wanted)) == 0;
-    if (routes)
-        (void)fclose(routes);
-    return found;
-}
-
-/* Higher is better. A bridge that leads nowhere has no carrier and no default route. */
-static int merit(const struct ifaddrs *interface, int family) {
-    const struct sockaddr_in6 *v6 = (const void *)interface->ifa_addr;
-    if (!v6 || !(interface->ifa_flags & IFF_UP) ||
-        (v6->sin6_family != AF_INET && v6->sin6_family != family) ||
-        (v6->sin6_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&v6->sin6_addr)))
-        return 0;
-    return 1 + (v6->sin6_family == family) + 2 * !(interface->ifa_flags & IFF_LOOPBACK) +
-           4 * !!(interface->ifa_flags & IFF_RUNNING) +
-           8 * carries_default_route(interface->ifa_name);
-}
-
-/* A wildcard can be listened on, but peers need a real address. */
-static int choose_own_ip(int family, struct address *address) {
-    struct ifaddrs *interfaces;
-    if (getifaddrs(&interfaces))
-        return fail_system("list the network interfaces");
-    int best = 0;
-    for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next) {
-        int score = merit(interface, family);
-        if (score > best)
-            memcpy(address->ip, address_from_socket(interface->ifa_addr).ip, sizeof address->ip);
-        best = MAX(best, score);
-    }
-    freeifaddrs(interfaces);
-    return best ? 0 : fail(SLOTCOMM_EINVAL, "no network interface is up; bring one up");
-}
-
-static int listen_at(const struct address *wanted) {
+/* Sets the port that it was given. */
+static int listen_at(struct address *wanted) {
     union socket_address bound;
     socklen_t size = address_to_socket(wanted, &bound);
     int fd = socket(bound.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -67,19 +27,43 @@ static int listen_at(const struct address *wanted) {
         return SLOTCOMM_ESYSTEM;
     }
     acceptor = acceptor_open(fd, handshake_accept);
-    store->address = address_from_socket(&bound.any);
-    return address_is_wildcard(wanted) ? choose_own_ip(bound.any.sa_family, &store->address) : 0;
+    *wanted = address_from_socket(&bound.any);
+    return 0;
+}
+
+/* Daemons that share a host differ in their link's port, so only the usual one fixes the other. */
+static int open_fabric(void) {
+    struct address address = store->address;
+    uint16_t automatic = address_port(&address) == DEFAULT_PORT ? DEFAULT_FABRIC_PORT : 0;
+    address_set_port(&address, config.fabric_port == PORT_AUTOMATIC ? automatic
+                                                                    : (uint16_t)config.fabric_port);
+    return fabric_open(config.provider, &address, stream_take_message);
+}
+
+int network_use_keys(char *const files[MAX_KEYS]) {
+    return config.listen ? keys_load(files) : 0;
+}
+
+static int prepare(struct address *bound, struct address *told) {
+    return keys_load(config.key_files)
+               ?: interface_resolve(config.listen, (uint16_t)config.port, bound, told);
+}
+
+int network_check(void) {
+    struct address bound, told;
+    return config.listen ? prepare(&bound, &told) : 0;
 }
 
 int network_open(void) {
     peers_open();
     if (!config.listen)
         return 0;
-    struct address wanted;
-    int code = key_load(config.key_file);
-    code = code ?: address_resolve(config.listen, &wanted);
-    code = code ?: listen_at(&wanted);
-    code = code ?: fabric_open(config.provider, &store->address, stream_take_message);
+    struct address bound;
+    int code = prepare(&bound, &store->address) ?: listen_at(&bound);
+    if (code)
+        return code;
+    address_set_port(&store->address, address_port(&bound));
+    code = open_fabric();
     if (!code)
         log_info("listening on %s, with the provider %s", address_format(&store->address).text,
                  fabric_provider());

@@ -1,11 +1,13 @@
 #include "daemon/session/listener.h"
 
 #include "daemon/session/session.h"
+#include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 
 static struct acceptor *acceptor;
-static struct sockaddr_un address;
+static struct sockaddr_un address; /* empty if the socket is systemd's, which outlives us */
 
 static int clear_path(const char *path) {
     struct stat status;
@@ -26,7 +28,25 @@ static int clear_path(const char *path) {
     return 0;
 }
 
+static int passed_socket(void) {
+    int end = SD_LISTEN_FDS_START + sd_listen_fds(false);
+    for (int fd = SD_LISTEN_FDS_START; fd < end; fd++)
+        if (sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) > 0)
+            return fcntl(fd, F_SETFL, O_NONBLOCK) ?: fd;
+    return -1;
+}
+
+void listener_turn_away_waiting(void) {
+    for (int listener = passed_socket(), fd; (fd = accept4(listener, NULL, NULL, 0)) >= 0;)
+        close(fd);
+}
+
 int listener_open(const char *path) {
+    int passed = passed_socket();
+    if (passed >= 0) {
+        acceptor = acceptor_open(passed, session_accept);
+        return 0;
+    }
     int code = unix_address(path, &address) ?: clear_path(path);
     if (code)
         return code;
@@ -51,6 +71,7 @@ int listener_open(const char *path) {
 }
 
 void listener_close(void) {
-    unlink(address.sun_path);
+    if (*address.sun_path)
+        unlink(address.sun_path);
     acceptor_close(acceptor);
 }

@@ -30,10 +30,16 @@ typedef struct slotcomm_table {
     slotcomm_cell *cells; /* row after row */
 } slotcomm_table;
 
-/* Topics:
- *   "status"  one row: version, pid, uptime, socket, address, provider, sessions, slots, bytes,
- *             groups, peers. The address is HOST:PORT, and empty without --listen.
- *   "slots"   id, user, pid, size, kind, state, tokens, holders, sent, received */
+/* Topics, to which later releases may add columns:
+ *   "status"    one row: version, pid, uptime, socket, address, provider, sessions, slots, bytes,
+ *               groups, peers, refusals. The address is HOST:PORT, and empty without --listen.
+ *   "sessions"  id, user, pid, slots, bytes, imports
+ *   "slots"     id, user, pid, size, kind, state, tokens, holders, sent, received
+ *   "groups"    name, user, state, size, here, left, dead
+ *   "peers"     address, state, fabric, small_ops, heard, sent, received
+ *   "quotas"    user (a number as text, or "all"), then bytes, slots, sessions, handles and
+ *               mappings, each followed by its limit, as max_bytes is
+ *   "checks"    check, result ("ok", "warning" or "failed"), finding */
 SLOTCOMM_API int slotcomm_inspect(slotcomm_session *session, const char *topic,
                                   slotcomm_table **out);
 SLOTCOMM_API void slotcomm_table_free(slotcomm_table *table);

@@ -1,0 +1,11 @@
+/* Asking the daemon for its tables. Each of these ends the program if it fails. */
+#ifndef CLI_QUERY_H
+#define CLI_QUERY_H
+
+#include <slotcomm.h>
+
+slotcomm_session *query_connect(void);
+slotcomm_table *query_table(slotcomm_session *session, const char *topic);
+const slotcomm_cell *query_cell(const slotcomm_table *table, size_t row, const char *column);
+
+#endif

@@ -1,0 +1,16 @@
+# shellcheck shell=bash disable=SC2154
+slotcomm keygen /etc/slotcomm/cluster.key
+chown slotcomm /etc/slotcomm/cluster.key
+configure "listen = 10.77.0.0/24"
+systemctl restart slotcommd
+says verbs slotcomm status
+says 10.77.0.1:7117 slotcomm status
+
+exec {second}< <(exec slotcommd --socket /run/second.sock --listen 10.77.0.2)
+second_pid=$!
+read -r <&"$second"
+slotcomm doctor 10.77.0.2
+offer 1001 data
+SLOTCOMM_SOCKET=/run/second.sock share-file fetch "$token" by-rdma
+cmp data by-rdma
+kill "$offerer" "$second_pid"

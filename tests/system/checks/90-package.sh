@@ -1,0 +1,12 @@
+# shellcheck shell=bash disable=SC2154
+old=$(main_pid)
+socket=$(systemctl show --value -p InvocationID slotcommd.socket)
+dpkg -i /mnt/slotcomm.deb
+[[ $(main_pid) != "$old" ]]
+says "$socket" systemctl show -p InvocationID slotcommd.socket
+says 10.77.0.1:7117 slotcomm status
+
+dpkg --purge slotcomm
+fails systemctl is-active --quiet slotcommd slotcommd.socket
+[[ ! -e /run/slotcomm/slotcommd.sock && ! -e /etc/slotcomm/slotcommd.conf ]]
+[[ -z $(find /etc/systemd -name 'slotcommd*') ]]
