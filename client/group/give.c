@@ -1,16 +1,19 @@
 /* The sending half of steps. */
+#include "client/core/route.h"
 #include "client/group/post.h"
 
 #include <stdlib.h>
 #include <utlist.h>
 
-/* Below this, two copies through the ring cost less than a loan's answer. */
-#define SMALLEST_LOCAL_LOAN (8 * KIB)
+/* Below this, two copies through the ring cost less than a loan's letters. */
+#define SMALLEST_LOCAL_LOAN (32 * KIB)
 
 static void choose_protocol(slotcomm_group *group, struct link *link, struct step *step) {
     size_t eager_limit = group->ring_capacity / 2;
-    bool lends = unlikely(step->size >= (link->is_local ? SMALLEST_LOCAL_LOAN : eager_limit + 1)) &&
-                 !step->keeps_bytes && loan_make(group, step->data, step->size, &step->offer.loan);
+    bool lends = unlikely(step->size >
+                          (link->is_local ? MIN(SMALLEST_LOCAL_LOAN, eager_limit) : eager_limit)) &&
+                 !step->keeps_bytes &&
+                 loan_make(group, step->data, step->size, SLOTCOMM_READ, &step->offer.loan);
     uint64_t with_this = link->eager_bytes + eager_cost(step->size);
     if (!lends && step->size <= eager_limit &&
         with_this - link_matched(group, link) <= 2 * group->ring_capacity) {
@@ -21,6 +24,8 @@ static void choose_protocol(slotcomm_group *group, struct link *link, struct ste
     if (!lends)
         step->offer.loan = (struct loan){0};
     step->offer.id = ++link->last_offer;
+    /* A giver that is not waiting should not be needed again. */
+    step->offer.delivers = link->is_local && (!lends || (!step->finished && !step->is_one_of_many));
     step->next_letter = LETTER_OFFER;
 }
 
@@ -31,7 +36,7 @@ static int send_letters(slotcomm_group *group, struct link *link, struct step *s
                             .tag = step->next_letter == LETTER_BODY ? step->offer.id : step->tag,
                             .signature = step->signature,
                             .length = step->size};
-    if (letter.kind == LETTER_OFFER)
+    if (letter.kind == LETTER_OFFER || letter.kind == LETTER_ACCEPT)
         return link_write(group, link, &letter, (struct bytes){&step->offer, sizeof step->offer});
     do {
         size_t size = MIN(step->size - step->moved, link_max_payload(group));
@@ -75,18 +80,45 @@ void step_give(slotcomm_group *group, struct step *step) {
     gives_progress(group, link);
 }
 
-void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind, uint64_t offer) {
+static void on_answered(slotcomm_group *group, struct step *step) {
+    group->answers_owed--;
+    free(step);
+}
+
+void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind,
+                 struct offer offer) {
     struct step *step = link->buried ? NULL : step_create(group, 0);
     if (!step)
         return;
     step->context = CONTEXT_COLLECTIVE;
+    step->finished = on_answered;
+    group->answers_owed++;
     step_begin(group, step);
-    step->tag = offer;
+    step->tag = offer.id;
+    step->offer = offer;
     step->next_letter = kind;
     step->matched = true;
     group->steps_under_way++;
     DL_APPEND(link->queue, step);
     gives_progress(group, link);
+}
+
+/* A taker whose group fails recalls its loan, and then waits until no copy is under way. */
+static void deliver(slotcomm_group *group, struct link *link, struct step *step,
+                    const struct offer *room) {
+    struct op put = {.kind = OP_PUT, .offset = room->loan.offset, .length = step->size};
+    slotcomm_slot *lender;
+    int code = loan_open(group, &room->loan, &lender);
+    link_set_writing(group, link, true);
+    code = code ?: route_check(lender, &put) ?: route(lender, &put, &(struct near){.input = step->data});
+    link_set_writing(group, link, false);
+    if (code) { /* the ring still works, and tells of any death in the usual way */
+        step->next_letter = LETTER_BODY;
+        DL_APPEND(link->queue, step);
+        return;
+    }
+    give_answer(group, link, LETTER_DELIVERED, *room);
+    step_finish(group, step, 0);
 }
 
 void give_take_answer(slotcomm_group *group, struct link *link, const struct letter *letter) {
@@ -97,13 +129,16 @@ void give_take_answer(slotcomm_group *group, struct link *link, const struct let
     DL_DELETE(link->offered, step);
     if (letter->kind == LETTER_FETCHED) {
         step_finish(group, step, 0);
-        return;
+    } else if (loan_exists(&((const struct offer *)(letter + 1))->loan)) {
+        deliver(group, link, step, (const struct offer *)(letter + 1));
+    } else {
+        step->next_letter = LETTER_BODY;
+        DL_APPEND(link->queue, step);
     }
-    step->next_letter = LETTER_BODY;
-    DL_APPEND(link->queue, step);
 }
 
-static void free_step(struct step *step) {
+static void free_step(slotcomm_group *group, struct step *step) {
+    (void)group;
     free(step);
 }
 

@@ -20,6 +20,7 @@ struct slotcomm_group {
     struct step *posted, *unexpected, *fetching;
     size_t posted_for_anyone;
     size_t steps_under_way; /* gives that are not done, and takes that are matched */
+    size_t answers_owed; /* a call stays until these are sent, since another rank waits for them */
     size_t user_steps, background_steps;
     uint32_t endings_seen;
     struct kept_error broken;

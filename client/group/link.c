@@ -8,12 +8,18 @@
 #define LARGEST_RING (256 * KIB)
 
 /* An inbox holds, in this order: the progress count; a byte that says that somebody new has
- * written; a byte for each rank that ever has; a credit for each rank; a ring for each rank. */
+ * written; a byte for each rank that ever has; a ledger for each rank; a ring for each rank. */
 enum { NEWS_OFFSET = CACHE_LINE, WRITERS_OFFSET = 2 * CACHE_LINE };
+
+/* What a rank writes in another's inbox beside its letters. */
+struct ledger {
+    _Alignas(CACHE_LINE) struct credit credit;
+    _Atomic bool writing;
+};
 
 static size_t credit_offset(const slotcomm_group *group, int rank) {
     return align_up(WRITERS_OFFSET + (size_t)group->size, CACHE_LINE) +
-           (size_t)rank * sizeof(struct credit);
+           (size_t)rank * sizeof(struct ledger);
 }
 
 static size_t ring_start(const slotcomm_group *group, int rank) {
@@ -136,6 +142,37 @@ static uint64_t read_credit(const slotcomm_group *group, const struct link *link
 
 uint64_t link_matched(const slotcomm_group *group, const struct link *link) {
     return read_credit(group, link, offsetof(struct credit, matched));
+}
+
+static _Atomic bool *writing_flag(const slotcomm_group *group, const slotcomm_slot *inbox,
+                                  int rank) {
+    return &((struct ledger *)(inbox->data + credit_offset(group, rank)))->writing;
+}
+
+/* The fence puts the flag before the writer's look at the loan's fate, and the lender sets that
+ * fate before it looks at the flag. So one of them sees the other. */
+void link_set_writing(const slotcomm_group *group, const struct link *link, bool writing) {
+    atomic_store_explicit(writing_flag(group, link->inbox, group->rank), writing,
+                          memory_order_release);
+    if (writing)
+        atomic_thread_fence(memory_order_seq_cst);
+}
+
+struct writer {
+    const slotcomm_group *group;
+    int rank;
+};
+
+static int has_stopped_writing(struct wait *wait) {
+    const struct writer *writer = wait->context;
+    return !atomic_load(writing_flag(writer->group, writer->group->inbox, writer->rank)) ||
+           atomic_load(&member_of(writer->group, writer->rank)->fate) != FATE_LIVE;
+}
+
+void link_wait_for_writing(const slotcomm_group *group, const struct link *link) {
+    (void)wait_until(&(struct wait){group->session, has_stopped_writing,
+                                    &(struct writer){group, link->rank}, "a message",
+                                    .deadline = WAIT_FOREVER, .polls = true});
 }
 
 static int write_remotely(slotcomm_group *group, struct link *link, const struct letter *letter,

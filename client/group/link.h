@@ -72,6 +72,11 @@ static inline size_t link_max_payload(const slotcomm_group *group) {
 int link_write(slotcomm_group *group, struct link *link, const struct letter *letter,
                struct bytes payload);
 
+/* Says, in their inbox, whether this rank is copying into a loan of theirs. Within a node only. */
+void link_set_writing(const slotcomm_group *group, const struct link *link, bool writing);
+/* Waits until they are not doing so here. */
+void link_wait_for_writing(const slotcomm_group *group, const struct link *link);
+
 /* What they have said of this rank's eager messages. */
 uint64_t link_matched(const slotcomm_group *group, const struct link *link);
 

@@ -14,34 +14,37 @@ struct borrowed {
 
 struct loan_token {
     uint64_t group;
+    slotcomm_access access;
     struct token token;
 };
 
 /* Needs the session's lock. */
-static struct loan_token *find_token(const slotcomm_group *group, const slotcomm_slot *slot) {
+static struct loan_token *find_token(const slotcomm_group *group, const slotcomm_slot *slot,
+                                     slotcomm_access access) {
     struct loan_token *tokens = slot ? (struct loan_token *)slot->loan_tokens.memory : NULL;
     for (size_t i = tokens ? slot->loan_tokens.end / sizeof *tokens : 0; i-- > 0;)
-        if (tokens[i].group == group->party.serial)
+        if (tokens[i].group == group->party.serial && tokens[i].access == access)
             return &tokens[i];
     return NULL;
 }
 
-bool loan_make(slotcomm_group *group, const void *data, size_t size, struct loan *out) {
+bool loan_make(slotcomm_group *group, const void *data, size_t size, slotcomm_access access,
+               struct loan *out) {
     slotcomm_session *session = group->session;
     pthread_mutex_lock(&session->lock);
     slotcomm_slot *slot = slot_around(session, data, size);
-    const struct loan_token *known = find_token(group, slot);
+    const struct loan_token *known = find_token(group, slot, access);
     *out = (struct loan){0};
     if (known)
         out->token = known->token;
     pthread_mutex_unlock(&session->lock);
-    if (!slot || (!known && slot_promote(slot, SLOTCOMM_READ, WAIT_FOREVER, &out->token)))
+    if (!slot || (!known && slot_promote(slot, access, WAIT_FOREVER, &out->token)))
         return false;
     out->offset = (uint64_t)((const uint8_t *)data - slot->data);
     if (!known) {
         pthread_mutex_lock(&session->lock);
-        buffer_append(&slot->loan_tokens, &(struct loan_token){group->party.serial, out->token},
-                      sizeof *known);
+        buffer_append(&slot->loan_tokens,
+                      &(struct loan_token){group->party.serial, access, out->token}, sizeof *known);
         pthread_mutex_unlock(&session->lock);
     }
     return true;

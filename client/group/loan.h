@@ -1,5 +1,5 @@
-/* Lending daemon-owned bytes to other ranks, which read them in place or by RMA. That makes a large
- * message one copy. All of this needs the group's lock. */
+/* Lending daemon-owned bytes to other ranks, which read or write them in place or by RMA. That
+ * makes a large message one copy. All of this needs the group's lock. */
 #pragma once
 
 #include "client/group/group.h"
@@ -11,7 +11,8 @@ struct loan {
 };
 
 /* False if the bytes do not lie in one slot that the session owns. */
-bool loan_make(slotcomm_group *group, const void *data, size_t size, struct loan *out);
+bool loan_make(slotcomm_group *group, const void *data, size_t size, slotcomm_access access,
+               struct loan *out);
 
 static inline bool loan_exists(const struct loan *loan) {
     return loan->token.magic[0];

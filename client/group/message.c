@@ -36,7 +36,8 @@ struct step_pair {
 };
 
 ALWAYS_INLINE bool both_done(const struct step_pair *pair) {
-    return (!pair->give || pair->give->done) && (!pair->take || pair->take->done);
+    return (!pair->give || pair->give->done) && (!pair->take || pair->take->done) &&
+           !pair->group->answers_owed;
 }
 
 static int check_pair(struct wait *wait) {
@@ -167,14 +168,13 @@ struct pending {
     slotcomm_status *status;
 };
 
-static void on_finished(struct step *step) {
+static void on_finished(slotcomm_group *group, struct step *step) {
     struct pending *pending = CONTAINER_OF(step, struct pending, step);
-    slotcomm_session *session = pending->request->session;
     report(step, pending->status);
     pending->request->error = step->error;
     request_let_go(pending->request);
     free(pending);
-    bell_ring_unfenced(&session->page->bell); /* another thread may sleep on the request */
+    bell_ring_unfenced(&group->session->page->bell); /* another thread may sleep on the request */
 }
 
 static int start(slotcomm_group *group, const struct step *step,

@@ -34,9 +34,13 @@ struct step *plan_take(slotcomm_group *group, int rank, void *data, size_t size)
 
 void plan_give_to_locals(slotcomm_group *group, const void *data, size_t size) {
     const struct schedule *schedule = group->schedule;
-    for (int i = 1; i < schedule->local_count; i++)
-        plan_give(group, schedule->locals[(schedule->local + i) % schedule->local_count], data,
-                  size);
+    for (int i = 1; i < schedule->local_count; i++) {
+        struct step *give =
+            add(group, schedule->locals[(schedule->local + i) % schedule->local_count],
+                (void *)data, size, true);
+        if (give)
+            give->is_one_of_many = schedule->local_count > 2;
+    }
 }
 
 struct plan_wait {
@@ -53,7 +57,7 @@ static int look_at_steps(struct plan_wait *plan) {
         if (!step->done || unlikely(step->error.code))
             return step->done ? error_take(&step->error) : 0;
     }
-    return 1;
+    return !plan->group->answers_owed;
 }
 
 static int check_plan(struct wait *wait) {

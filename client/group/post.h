@@ -8,9 +8,10 @@ enum letter_kind {
     LETTER_EAGER = 1, /* begins a message; `length` is that of the whole */
     LETTER_MORE,      /* goes on with the latest EAGER or BODY */
     LETTER_OFFER,     /* a message's head and a `struct offer` */
-    LETTER_ACCEPT,    /* asks for the bytes of the offer whose id is in `tag` */
-    LETTER_BODY,      /* begins them */
-    LETTER_FETCHED,   /* ends that offer's loan */
+    LETTER_ACCEPT,  /* asks for the bytes of the offer whose id is in `tag`, perhaps with a loan */
+    LETTER_BODY,    /* begins them */
+    LETTER_FETCHED, /* ends that offer's loan */
+    LETTER_DELIVERED, /* ends the loan that came with its ACCEPT */
 };
 
 /* What storing an early message costs beside its bytes. */
@@ -26,8 +27,9 @@ void step_finish(slotcomm_group *group, struct step *step, int code);
 /* A step of the library's own, freed when it is done. NULL breaks the group. */
 struct step *step_create(slotcomm_group *group, size_t room);
 
-/* Queues an ACCEPT or a FETCHED. */
-void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind, uint64_t offer);
+/* Queues an ACCEPT, a FETCHED or a DELIVERED. */
+void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind,
+                 struct offer offer);
 void give_take_answer(slotcomm_group *group, struct link *link, const struct letter *letter);
 void gives_progress(slotcomm_group *group, struct link *link);
 

@@ -79,6 +79,7 @@ static int acquire(slotcomm_group *group, enum context context, uint64_t tag, ui
         round->signature = signature;
         round->phase = 0;
         round->out = round->in = NULL;
+        round->has_one_giver = false;
         round->kept.end = 0;
         round_clear(round);
         DL_APPEND(group->rounds, round);
@@ -140,6 +141,7 @@ static void start_stage(struct round *round, const struct stage *stage) {
         step->data = own ? own[step->rank].data : round->data.memory;
         step->size = own ? own[step->rank].size : round->data.end;
         step->prefers_data = own;
+        step->is_one_of_many = own && round->has_one_giver && stage->give_count > 1;
         step->growing = gives ? NULL : &round->steps[i].taken;
         (gives ? step_give : step_take)(group, step);
     }
@@ -191,7 +193,7 @@ static void end_stage(struct round *round, const struct stage *stage) {
 
 /* Gives 1 if all steps of the stage are done, 0 if not, or the error of one. */
 static int stage_outcome(const struct round *round, const struct stage *stage) {
-    int outcome = 1;
+    int outcome = !round->group->answers_owed;
     for (const struct round_step *part = round->steps;
          part < round->steps + stage->give_count + stage->take_count; part++) {
         if (!part->step.done)

@@ -36,6 +36,7 @@ struct round {
     /* If set, with a flat schedule, each rank gets bytes of its own in place of `data`, and nothing
      * is merged. Both go by rank. What fits no place in `in` stays in `round_taken`. */
     const struct span *out, *in;
+    bool has_one_giver;
 
     struct round *prev, *next;
     bool busy, running, started;

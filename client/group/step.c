@@ -31,9 +31,7 @@ void step_finish(slotcomm_group *group, struct step *step, int code) {
         error_keep(&step->error, code);
     if (step->finished) {
         steps_count_background(group, false);
-        step->finished(step);
-    } else if (step->is_ours) {
-        free(step);
+        step->finished(group, step);
     }
 }
 
@@ -104,6 +102,10 @@ void steps_break(slotcomm_group *group, int code) {
     for (struct link *link = group->known_links; link; link = link->next) {
         for (const struct step *step = link->offered; step; step = step->next)
             loan_recall(group, &step->offer.loan);
+        for (const struct step *step = link->accepted; step; step = step->next)
+            loan_recall(group, &step->offer.loan);
+        if (link->accepted)
+            link_wait_for_writing(group, link);
     }
     error_take(&cause);
     fail_posted(group, false, code);

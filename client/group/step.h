@@ -2,8 +2,10 @@
  * schedules of them. A take matches the first give from its rank with its context and tag.
  *
  * A small message is sent eagerly, within a budget for each pair, and stored by the receiver if it
- * comes early. Any other is only offered, and moves once it is matched: as a loan where it lies in
- * daemon-owned memory, else in pieces through the ring. So a receiver's memory stays bounded.
+ * comes early. Any other is only offered, and moves once it is matched, so a receiver's memory
+ * stays bounded. Where either side's memory is daemon-owned it is lent to the other, which makes
+ * the one copy. Within a node the giver is preferred, because writing to another core's cache is
+ * twice as fast as reading from it. Otherwise the message goes in pieces through the ring.
  *
  * All but the waits need the group's lock. */
 #pragma once
@@ -28,10 +30,11 @@ struct step {
     bool prefers_data;      /* unless the match has exactly this `signature` and `size` */
     bool borrows;           /* a take may leave a loan in place, and then sets `data` to it */
     bool keeps_bytes;       /* a give makes no loan, so that it can be detached */
+    bool is_one_of_many;    /* a give whose takers had better all copy at once */
     bool gives;             /* for the caller's own use */
-    bool is_ours;           /* the library made it, and frees it */
+    bool is_ours;           /* the library made it, and wants no error from it */
     /* If set, no call waits for the step, and this is called when it is done. */
-    void (*finished)(struct step *step);
+    void (*finished)(slotcomm_group *group, struct step *step);
 
     size_t length;
     bool done;
@@ -43,6 +46,7 @@ struct step {
     size_t moved;
     struct offer {
         uint64_t id;
+        uint64_t delivers; /* the giver would copy into a loan of the taker's */
         struct loan loan;
     } offer;
     slotcomm_request fetch;

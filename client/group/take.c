@@ -60,7 +60,7 @@ static int explain_failed_loan(const slotcomm_group *group, int code) {
 
 static void end_fetch(slotcomm_group *group, struct step *take, int code) {
     struct link *link = group->links[take->rank];
-    uint64_t offer = take->offer.id;
+    struct offer offer = take->offer;
     step_finish(group, take, explain_failed_loan(group, code));
     give_answer(group, link, LETTER_FETCHED, offer);
 }
@@ -71,7 +71,7 @@ int step_return_loan(slotcomm_group *group, struct step *step) {
     int code = explain_failed_loan(group, loan_check_held(step->lender));
     step->lender = NULL;
     group->loans_in_use--;
-    give_answer(group, group->links[step->rank], LETTER_FETCHED, step->offer.id);
+    give_answer(group, group->links[step->rank], LETTER_FETCHED, step->offer);
     return code;
 }
 
@@ -105,12 +105,18 @@ static void accept_offer(slotcomm_group *group, struct link *link, struct step *
     int code = step_check(group, take);
     if (code) {
         step_finish(group, take, code);
-    } else if (loan_exists(&offer->loan)) {
-        fetch(group, take);
-    } else {
-        DL_APPEND(link->accepted, take);
-        give_answer(group, link, LETTER_ACCEPT, offer->id);
+        return;
     }
+    struct loan room = {0};
+    bool lends = offer->delivers && !(take->borrows && loan_exists(&offer->loan)) &&
+                 loan_make(group, take->data, take->length, SLOTCOMM_READ_WRITE, &room);
+    if (!lends && loan_exists(&offer->loan)) {
+        fetch(group, take);
+        return;
+    }
+    take->offer.loan = room;
+    DL_APPEND(link->accepted, take);
+    give_answer(group, link, LETTER_ACCEPT, take->offer);
 }
 
 void fetches_progress(slotcomm_group *group) {
@@ -247,12 +253,14 @@ static bool begin_message(slotcomm_group *group, struct link *link, const struct
 
 static void go_on(slotcomm_group *group, struct link *link, const struct letter *letter) {
     struct step *step = link->filling;
-    if (letter->kind == LETTER_BODY) {
+    if (letter->kind != LETTER_MORE) {
         DL_SEARCH_SCALAR(link->accepted, step, offer.id, letter->tag);
         if (step)
             DL_DELETE(link->accepted, step);
     }
-    if (step)
+    if (step && letter->kind == LETTER_DELIVERED)
+        step_finish(group, step, 0);
+    else if (step)
         fill_from(group, link, step, letter);
 }
 
@@ -261,7 +269,7 @@ void takes_progress(slotcomm_group *group, struct link *link, bool thorough) {
         if (likely(letter->kind == LETTER_EAGER || letter->kind == LETTER_OFFER)) {
             if (!begin_message(group, link, letter, thorough))
                 return;
-        } else if (letter->kind == LETTER_MORE || letter->kind == LETTER_BODY) {
+        } else if (letter->kind != LETTER_ACCEPT && letter->kind != LETTER_FETCHED) {
             go_on(group, link, letter);
         } else {
             give_take_answer(group, link, letter);

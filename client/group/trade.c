@@ -187,6 +187,8 @@ int trade_run(struct trade *trade, int code) {
     if (group->schedule->flat && !trade->varied) {
         round->out = trade->out;
         round->in = trade->in;
+        round->has_one_giver =
+            trade->shape.kind == CALL_BROADCAST || trade->shape.kind == CALL_SCATTER;
         code = collective_agree(round, code, (struct bytes){0});
     } else if (fits_in_round(group, trade)) {
         code = trade_in_round(group, trade, code);
