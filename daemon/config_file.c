@@ -28,7 +28,7 @@ static void cut_comment(char *text) {
 /* Gives inih one line without its comment and indentation, which it would take for more of the
  * previous value. */
 static char *next_line(char *out, int room, void *context) {
-    static const char MARK[] = "\xef\xbb\xbf";
+    static const char MARK[] = "\xef\xbb\xbf", NO_BREAK_SPACE[] = "\xc2\xa0";
     struct reading *reading = context;
     ssize_t size = reading->code ? -1 : getline(&reading->text, &reading->capacity, reading->file);
     if (size < 0)
@@ -42,6 +42,8 @@ static char *next_line(char *out, int room, void *context) {
     }
     *end = '\0';
     text += strncmp(text, MARK, strlen(MARK)) == 0 ? strlen(MARK) : 0;
+    for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));) /* pasted from a page */
+        memset(space, ' ', strlen(NO_BREAK_SPACE));
     text += strspn(text, " \t");
     cut_comment(text);
     if (snprintf(out, (size_t)room, "%s\n", text) < room - 1)

@@ -15,7 +15,7 @@
 SCENARIO(config, it_is_read_as_people_type_it) {
     struct outcome outcome = CHECKS(0, "\xef\xbb\xbf# limits\r\n"
                                        "Max_User_Bytes = 4G\r\n"
-                                       "\tmax-node-bytes: \"1.5 GiB\" # for now\r\n"
+                                       "\tmax-node-bytes: \"1.5\u00a0GiB\" # for now\r\n"
                                        "  log-level=WARNING\r\n"
                                        "max-user-slots =");
     SAYS(outcome, output, "max-user-bytes = 4294967296\nmax-node-bytes = 1610612736\n");

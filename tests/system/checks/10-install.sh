@@ -7,4 +7,3 @@ says /run/slotcomm/slotcommd.sock as 1001 slotcomm status
 says "this node only" slotcomm doctor
 
 systemd-analyze security --threshold=25 slotcommd | tail -n 1
-fed=$(systemctl show --value -p WatchdogTimestampMonotonic slotcommd)

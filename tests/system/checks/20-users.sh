@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154
+fed=$(systemctl show --value -p WatchdogTimestampMonotonic slotcommd)
 offer 1001 data
 says "3.0 MiB" as 1001 slotcomm slots
 says "3.0 MiB" slotcomm slots

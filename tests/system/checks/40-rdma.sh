@@ -10,6 +10,7 @@ exec {second}< <(exec slotcommd --socket /run/second.sock --listen 10.77.0.2)
 second_pid=$!
 read -r <&"$second"
 slotcomm doctor 10.77.0.2
+says 10.77.0.2:7118 slotcomm peers
 offer 1001 data
 SLOTCOMM_SOCKET=/run/second.sock share-file fetch "$token" by-rdma
 cmp data by-rdma
