@@ -4,16 +4,14 @@
 #include "render.h"
 
 #include <err.h>
-#include <errno.h>
 #include <getopt.h>
-#include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 2, COLUMN_COUNT = 3 };
+enum { PATIENCE_MS = 2000, PAUSE_MS = 20, COLUMN_COUNT = 3 };
 
 static slotcomm_column columns[COLUMN_COUNT] = {
     {"check", SLOTCOMM_CELL_TEXT}, {"result", SLOTCOMM_CELL_TEXT}, {"finding", SLOTCOMM_CELL_TEXT}};
@@ -46,18 +44,12 @@ static void check_daemon(slotcomm_session *session) {
         report("daemon", "warning", "it is %s and this command %s; restart or upgrade it", version,
                SLOTCOMM_VERSION);
     slotcomm_table_free(status);
-
-    slotcomm_table *checks = query_table(session, "checks");
-    for (size_t row = 0; row < checks->row_count; row++)
-        report(query_cell(checks, row, "check")->text, query_cell(checks, row, "result")->text,
-               "%s", query_cell(checks, row, "finding")->text);
-    slotcomm_table_free(checks);
 }
 
 /* Meeting there takes a link, and so the same key, version and provider. */
 static void check_link(slotcomm_session *session, const char *host) {
     slotcomm_join_options options =
-        SLOTCOMM_JOIN_OPTIONS(.size = 1, .rendezvous = host, .timeout_ms = PATIENCE_SECONDS * 1000);
+        SLOTCOMM_JOIN_OPTIONS(.size = 1, .rendezvous = host, .timeout_ms = PATIENCE_MS);
     slotcomm_group *group;
     if (slotcomm_join(session, &options, &group) == 0)
         report("link", "ok", "%s answers, with the same key and provider", host);
@@ -66,42 +58,31 @@ static void check_link(slotcomm_session *session, const char *host) {
     slotcomm_leave(group);
 }
 
-/* Gives NULL, or why a TCP connection to HOST:PORT or [HOST]:PORT failed. */
-static const char *try_connecting(const char *address) {
-    char host[NI_MAXHOST];
-    const char *colon = strrchr(address, ':');
-    int bracket = *address == '[';
-    snprintf(host, sizeof host, "%.*s", (int)(colon - address) - 2 * bracket, address + bracket);
-    struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
-    int status = getaddrinfo(host, colon + 1, &hints, &found);
-    if (status)
-        return gai_strerror(status);
-    struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const char *obstacle = NULL;
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
-        connect(fd, found->ai_addr, found->ai_addrlen))
-        obstacle = strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
-    close(fd);
-    freeaddrinfo(found);
-    return obstacle;
+static bool fabric_fails(const slotcomm_table *checks, size_t row) {
+    return strcmp(query_cell(checks, row, "check")->text, "fabric") == 0 &&
+           strcmp(query_cell(checks, row, "result")->text, "ok") != 0;
 }
 
-/* A firewall that lets the link through can still stop bulk data. */
-static void check_fabric_ports(slotcomm_session *session) {
-    slotcomm_table *status = query_table(session, "status"), *peers = query_table(session, "peers");
-    bool is_tcp = strncmp(query_cell(status, 0, "provider")->text, "tcp", strlen("tcp")) == 0;
-    for (size_t row = 0; is_tcp && row < peers->row_count; row++) {
-        const char *address = query_cell(peers, row, "fabric")->text;
-        const char *obstacle = *address ? try_connecting(address) : NULL;
-        if (obstacle)
-            report("fabric port", "failed", "%s: %s; open that port in the firewall", address,
-                   obstacle);
-        else if (*address)
-            report("fabric port", "ok", "%s answers", address);
+/* The fabric takes a moment to connect once it has been asked to. */
+static slotcomm_table *settled_checks(slotcomm_session *session) {
+    for (int waited = 0;; waited += PAUSE_MS) {
+        slotcomm_table *checks = query_table(session, "checks");
+        size_t row = 0;
+        while (row < checks->row_count && !fabric_fails(checks, row))
+            row++;
+        if (row == checks->row_count || waited >= PATIENCE_MS)
+            return checks;
+        slotcomm_table_free(checks);
+        usleep(PAUSE_MS * 1000);
     }
-    slotcomm_table_free(peers);
-    slotcomm_table_free(status);
+}
+
+static void report_daemons_checks(slotcomm_session *session) {
+    slotcomm_table *checks = settled_checks(session);
+    for (size_t row = 0; row < checks->row_count; row++)
+        report(query_cell(checks, row, "check")->text, query_cell(checks, row, "result")->text,
+               "%s", query_cell(checks, row, "finding")->text);
+    slotcomm_table_free(checks);
 }
 
 int command_doctor(int argc, char **argv) {
@@ -112,7 +93,7 @@ int command_doctor(int argc, char **argv) {
         check_daemon(session);
         for (int i = optind; i < argc; i++)
             check_link(session, argv[i]);
-        check_fabric_ports(session);
+        report_daemons_checks(session);
         slotcomm_close(session);
     } else {
         report("daemon", "failed",

@@ -34,7 +34,7 @@ slotcomm - start slotcomm jobs and inspect the node's daemon
 
 *doctor* [_host_...]
 	Check the daemon, its provider, key and limits, the link to each _host_, and
-	with the tcp provider each peer's fabric port. Each fault comes with its fix.
+	the fabric's way to every peer. Each fault comes with its fix.
 
 *keygen* _file_
 	Write a new cluster key, with mode 0600. It never overwrites a file.

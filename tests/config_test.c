@@ -75,7 +75,7 @@ SCENARIO(config, both_keys_work_during_a_rotation) {
     SAYS(refused, output, "another cluster key");
 
     reconfigure(&daemons[2], LISTENING "new\nsecond-key-file = old\n", "reloaded");
-    SAYS(outcome_check(HERE, doctor(&daemons[0], &daemons[2]), 0), output, "fabric port");
+    SAYS(outcome_check(HERE, doctor(&daemons[0], &daemons[2]), 0), output, "connected to");
     SAYS(outcome_check(HERE, doctor(&daemons[2], &daemons[1]), 0), output, "two keys");
     CHECK(chmod("old", 0640) == 0);
     SAYS(outcome_check(HERE, doctor(&daemons[2], &daemons[1]), 1), output, "chmod 600");

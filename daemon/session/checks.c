@@ -1,6 +1,7 @@
 /* What the daemon finds when it examines itself, for `slotcomm doctor`. */
 #include "daemon/memory/slot.h"
 #include "daemon/peer/key.h"
+#include "daemon/peer/probe.h"
 #include "daemon/session/page.h"
 #include "daemon/setting.h"
 #include <glob.h>
@@ -54,6 +55,21 @@ static void check_keys(struct page *page) {
                "two keys are accepted; remove second-key-file once all nodes have the new one");
     else
         report(page, "key", "ok", "%s", config.key_files[0]);
+}
+
+/* A firewall that lets the link through can still stop bulk data. */
+static void check_fabric(struct page *page) {
+    for (const struct peer *peer = NULL; (peer = peer_next(peer));) {
+        if (peer->state != PEER_UP)
+            continue;
+        struct address_text name = address_format(&peer->address);
+        if (peer_probe_fabric(peer))
+            report(page, "fabric", "ok", "connected to %s", name.text);
+        else
+            report(page, "fabric", "failed",
+                   "not connected to %s; open the fabric port that `slotcomm peers` shows",
+                   name.text);
+    }
 }
 
 static uint64_t process_limit(int resource) {
@@ -115,6 +131,7 @@ static void check_rows(struct page *page) {
     if (config.listen) {
         check_provider(page);
         check_keys(page);
+        check_fabric(page);
     }
     if (config.listen && region_pins())
         check_locked_memory(page);

@@ -1,6 +1,7 @@
 /* The tables about the node as a whole: its status, its peers and its quotas. */
 #include "daemon/config.h"
 #include "daemon/peer/group.h"
+#include "daemon/peer/probe.h"
 #include "daemon/session/page.h"
 #include <stdio.h>
 
@@ -48,12 +49,8 @@ static void peer_row(struct page *page, const struct peer *peer) {
 }
 
 static void peer_rows(struct page *page) {
-    const struct peer *peer = peer_at(&store->address); /* itself, which dials nobody */
-    while (peer->hh.prev)
-        peer = peer->hh.prev;
-    for (; peer; peer = peer->hh.next)
-        if (!peer->is_self)
-            peer_row(page, peer);
+    for (const struct peer *peer = NULL; (peer = peer_next(peer));)
+        peer_row(page, peer);
 }
 
 const struct topic PEERS_TOPIC = {"peers", PEER_COLUMNS, COUNT_OF(PEER_COLUMNS), peer_rows};

@@ -39,7 +39,8 @@ typedef struct slotcomm_table {
  *   "peers"     address, state, fabric, small_ops, heard, sent, received
  *   "quotas"    user (a number as text, or "all"), then bytes, slots, sessions, handles and
  *               mappings, each followed by its limit, as max_bytes is
- *   "checks"    check, result ("ok", "warning" or "failed"), finding */
+ *   "checks"    check, result ("ok", "warning" or "failed"), finding. Asking makes the fabric
+ *               connect to every peer, and that check fails until it has. */
 SLOTCOMM_API int slotcomm_inspect(slotcomm_session *session, const char *topic,
                                   slotcomm_table **out);
 SLOTCOMM_API void slotcomm_table_free(slotcomm_table *table);
