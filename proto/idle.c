@@ -9,7 +9,13 @@
 #define NAP_TIME (150 * MICROSECOND)    /* a shorter sleep would better have been a yield */
 #define FORGIVENESS (100 * MILLISECOND) /* without a lost slice, after which the penalty lapses */
 
-enum { SPINS_PER_CLOCK = 16, CROWDED_YIELDS = 32, FIRST_PENALTY = 16, LAST_PENALTY = 4096 };
+enum {
+    EAGER_SPINS = 32,
+    SPINS_PER_CLOCK = 64,
+    CROWDED_YIELDS = 32,
+    FIRST_PENALTY = 16,
+    LAST_PENALTY = 4096
+};
 
 static void relax(void) {
 #ifdef __x86_64__
@@ -35,7 +41,8 @@ static void yield(struct idle *idle, uint64_t now) {
 bool idle_pause(struct idle *idle) {
     if (idle->crowded || ++idle->spins % SPINS_PER_CLOCK == 0)
         return idle_pause_polling(idle);
-    relax();
+    if (idle->spins > EAGER_SPINS) /* a pause takes about as long as a near core's answer */
+        relax();
     return true;
 }
 

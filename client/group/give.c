@@ -82,7 +82,7 @@ void step_give(slotcomm_group *group, struct step *step) {
 
 static void on_answered(slotcomm_group *group, struct step *step) {
     group->answers_owed--;
-    free(step);
+    step_recycle(group, step);
 }
 
 void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind,
@@ -137,22 +137,18 @@ void give_take_answer(slotcomm_group *group, struct link *link, const struct let
     }
 }
 
-static void free_step(slotcomm_group *group, struct step *step) {
-    (void)group;
-    free(step);
-}
-
 int step_detach(slotcomm_group *group, struct step *step) {
     struct link *link = group->links[step->rank];
     struct step *copy = step_create(group, step->size), *queued = link->queue;
     if (!copy)
         return group->broken.code;
-    uint8_t *room = copy->data;
+    size_t room = copy->room;
     *copy = *step;
-    copy->data = room;
-    copy_bytes(room, step->data, step->size);
+    copy->room = room;
+    copy->data = (uint8_t *)(copy + 1);
+    copy_bytes(copy->data, step->data, step->size);
     copy->is_ours = true;
-    copy->finished = free_step;
+    copy->finished = step_recycle;
     while (queued && queued != step)
         queued = queued->next;
     struct step **list = queued ? &link->queue : &link->offered;

@@ -17,7 +17,8 @@ struct slotcomm_group {
     struct link *known_links;
 
     /* step.c */
-    struct step *posted, *unexpected, *fetching;
+    struct step *posted, *unexpected, *fetching, *spare_steps;
+    size_t spare_step_bytes;
     size_t posted_for_anyone;
     size_t steps_under_way; /* gives that are not done, and takes that are matched */
     size_t answers_owed; /* a call stays until these are sent, since another rank waits for them */

@@ -24,8 +24,10 @@ void step_begin(slotcomm_group *group, struct step *step);
 /* An error comes with the current sentence. */
 void step_finish(slotcomm_group *group, struct step *step, int code);
 
-/* A step of the library's own, freed when it is done. NULL breaks the group. */
-struct step *step_create(slotcomm_group *group, size_t room);
+/* A step of the library's own, with room for `size` bytes. NULL breaks the group. */
+struct step *step_create(slotcomm_group *group, size_t size);
+/* Keeps a few for reuse, so that a steady pattern allocates nothing. */
+void step_recycle(slotcomm_group *group, struct step *step);
 
 /* Queues an ACCEPT, a FETCHED or a DELIVERED. */
 void give_answer(slotcomm_group *group, struct link *link, enum letter_kind kind,

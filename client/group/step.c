@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#define SPARE_BYTES MIB
+#define SMALLEST_SPARE_COST (8 * KIB) /* which keeps the list short */
+
 void steps_count_background(slotcomm_group *group, bool more) {
     bool was_restless = group->background_steps;
     group->background_steps += more ? 1 : -1;
@@ -35,13 +38,31 @@ void step_finish(slotcomm_group *group, struct step *step, int code) {
     }
 }
 
-struct step *step_create(slotcomm_group *group, size_t room) {
-    struct step *step = malloc(sizeof *step + room);
-    if (step)
-        *step = (struct step){.data = (uint8_t *)(step + 1), .is_ours = true};
-    else
+struct step *step_create(slotcomm_group *group, size_t size) {
+    size_t room = size > SPARE_BYTES ? size : CACHE_LINE;
+    while (room < size)
+        room *= 2;
+    struct step *step;
+    DL_SEARCH_SCALAR(group->spare_steps, step, room, room);
+    if (step) {
+        DL_DELETE(group->spare_steps, step);
+        group->spare_step_bytes -= MAX(room, SMALLEST_SPARE_COST);
+    } else if (!(step = malloc(sizeof *step + room))) {
         steps_break(group, fail_no_memory());
+        return NULL;
+    }
+    *step = (struct step){.data = (uint8_t *)(step + 1), .room = room, .is_ours = true};
     return step;
+}
+
+void step_recycle(slotcomm_group *group, struct step *step) {
+    size_t cost = MAX(step->room, SMALLEST_SPARE_COST);
+    if (group->spare_step_bytes + cost > SPARE_BYTES) {
+        free(step);
+        return;
+    }
+    group->spare_step_bytes += cost;
+    DL_PREPEND(group->spare_steps, step);
 }
 
 int step_check(slotcomm_group *group, const struct step *step) {
@@ -200,6 +221,7 @@ void steps_close(slotcomm_group *group) {
     steps_abandon(group,
                   fail(SLOTCOMM_ELEFT,
                        "this rank has left the group; wait for its requests before it leaves"));
+    DL_CONCAT(group->unexpected, group->spare_steps);
     for (struct step *early; (early = group->unexpected); free(early))
         DL_DELETE(group->unexpected, early);
     links_drain(group);

@@ -44,6 +44,7 @@ struct step {
     uint8_t next_letter; /* that a give will send; for an early message, the one that came */
     bool matched;
     size_t moved;
+    size_t room; /* that follows a step of the library's own */
     struct offer {
         uint64_t id;
         uint64_t delivers; /* the giver would copy into a loan of the taker's */

@@ -155,7 +155,7 @@ static void adopt_early(slotcomm_group *group, struct step *take, struct step *e
         fill(group, link, take, early->data, early->moved);
         link->filling = other ?: link->filling;
     }
-    free(early);
+    step_recycle(group, early);
     int code = link_credit_if_due(group, link);
     if (code)
         steps_break(group, code);

@@ -6,14 +6,15 @@
 
 typedef struct slotcomm_join_options {
     size_t struct_size;
-    /* At most 255 bytes, private to the user. Default: $SLOTCOMM_GROUP. */
+    /* At most 255 bytes, private to the user. Default: $SLOTCOMM_GROUP, else the launcher's job. */
     const char *name;
-    /* `rank` counts only where `size` is set. Default: $SLOTCOMM_RANK and $SLOTCOMM_SIZE, else a
-     * group of one. */
+    /* `rank` counts only where `size` is set. Default: $SLOTCOMM_RANK and $SLOTCOMM_SIZE, else the
+     * launcher's, else a group of one. */
     int rank;
     int size;
-    /* HOST[:PORT] of the daemon where the ranks meet. Default: $SLOTCOMM_RENDEZVOUS, else this
-     * node's daemon. */
+    /* HOST[:PORT] of the daemon where the ranks meet. Default: $SLOTCOMM_RENDEZVOUS, else the
+     * launcher's head node, else this node's daemon. The default port is that of this node's
+     * daemon. */
     const char *rendezvous;
     /* Default: the session's time limit, else five minutes. */
     uint64_t timeout_ms;
