@@ -5,15 +5,22 @@
 #ifndef SLOTCOMM_H
 #define SLOTCOMM_H
 
+#include <slotcomm/atomic.h>
 #include <slotcomm/base.h>
+#include <slotcomm/channel.h>
 #include <slotcomm/collective.h>
 #include <slotcomm/element.h>
+#include <slotcomm/event.h>
 #include <slotcomm/group.h>
 #include <slotcomm/inspect.h>
+#include <slotcomm/lock.h>
 #include <slotcomm/message.h>
+#include <slotcomm/pattern.h>
 #include <slotcomm/session.h>
+#include <slotcomm/signal.h>
 #include <slotcomm/slot.h>
 #include <slotcomm/sparse.h>
 #include <slotcomm/transfer.h>
+#include <slotcomm/window.h>
 
 #endif

@@ -84,3 +84,15 @@ void element_combine_at(unsigned type, unsigned operation, void *array, const ui
                         const void *operands, size_t count) {
     fastest_kernel(type, operation)(array, array, operands, count, places);
 }
+
+void element_fill(void *array, const void *value, size_t size, size_t count) {
+    uint64_t row[128], word;
+    for (size_t at = 0; at < sizeof word; at++)
+        ((char *)&word)[at] = ((const char *)value)[at & (size - 1)];
+    size_t per_row = count < sizeof row / size ? count : sizeof row / size;
+    for (size_t i = 0; i * sizeof word < per_row * size; i++)
+        row[i] = word;
+    for (size_t done = 0; done < count; done += per_row)
+        element_combine(element_unsigned(size), SLOTCOMM_REPLACE, (char *)array + done * size, row,
+                        row, count - done < per_row ? count - done : per_row);
+}

@@ -27,4 +27,12 @@ void element_combine(unsigned type, unsigned operation, void *result, const void
 void element_combine_at(unsigned type, unsigned operation, void *array, const uint64_t *places,
                         const void *operands, size_t count);
 
+/* Writes `count` copies of a value of 1, 2, 4 or 8 bytes, and tears none that is aligned. */
+void element_fill(void *array, const void *value, size_t size, size_t count);
+
+/* The unsigned integer of 1, 2, 4 or 8 bytes. */
+static inline unsigned element_unsigned(size_t size) {
+    return SLOTCOMM_UINT8 + (unsigned)__builtin_ctzl(size);
+}
+
 #endif

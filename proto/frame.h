@@ -10,34 +10,40 @@
 
 /* After each: the fields of the request, then those of its reply. A reply repeats `id`; a request
  * whose id is 0 gets none. A failed one has `error` and `text`. "place" stands for what locates a
- * slot: who, access, size, and either route or a descriptor with slot, segment, extent, header
- * and offset. Numbers are part of the protocol, so new types go at the end of their half. */
+ * slot: who, access, size, and offset, and either route and key (the link) or a descriptor with
+ * slot, segment, extent and header. Numbers are part of the protocol, so new types go at the end of
+ * their half. */
 enum message_type {
     MESSAGE_REPLY = 1,
-    MESSAGE_HELLO,   /* version -> version, who, descriptor of the session page */
-    MESSAGE_GOODBYE, /* -> */
-    MESSAGE_ALLOC,   /* handle, size, kind -> place */
-    MESSAGE_ADOPT,   /* handle, size, offset (the address), flag (start a new mirror) -> place */
-    MESSAGE_PROMOTE, /* handle, access -> token */
-    MESSAGE_REVOKE,  /* token, handle (or 0 for any of the session's slots) -> */
-    MESSAGE_IMPORT,  /* handle, token -> place */
-    MESSAGE_RELEASE, /* handle -> */
-    MESSAGE_LANE,    /* handle of the slot that holds it -> */
-    MESSAGE_KICK,    /* handle of a lane that the daemon has stopped watching */
-    MESSAGE_JOIN,    /* handle, text, rank, size, token, address, timeout -> roster descriptor;
-                        an error with flag asks to try again, at address if that is set */
-    MESSAGE_LEAVE,   /* handle, flag (only call off a meeting that has not formed) -> */
-    MESSAGE_INSPECT, /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
-                      */
+    MESSAGE_HELLO,    /* version -> version, who, descriptor of the session page */
+    MESSAGE_GOODBYE,  /* -> */
+    MESSAGE_ALLOC,    /* handle, size, kind -> place */
+    MESSAGE_ADOPT,    /* handle, size, offset (the address), flag (start a new mirror) -> place */
+    MESSAGE_PROMOTE,  /* handle, access -> token */
+    MESSAGE_REVOKE,   /* token, handle (or 0 for any of the session's slots) -> */
+    MESSAGE_IMPORT,   /* handle, token -> place */
+    MESSAGE_RELEASE,  /* handle -> */
+    MESSAGE_LANE,     /* handle of the slot that holds it -> */
+    MESSAGE_KICK,     /* handle of a lane that the daemon has stopped watching */
+    MESSAGE_JOIN,     /* handle, text, rank, size, token, address, timeout -> roster descriptor;
+                         an error with flag asks to try again, at address if that is set */
+    MESSAGE_LEAVE,    /* handle, flag (only call off a meeting that has not formed) -> */
+    MESSAGE_INSPECT,  /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
+                       */
+    MESSAGE_PETITION, /* handle of a mapped slot, data (an op and its preface) -> kind (answer) */
+    MESSAGE_RUNG,     /* handle of a watched slot that the client has changed, or 0 */
+    MESSAGE_FORGET,   /* key (a pattern's number) */
+    MESSAGE_EVENTS,   /* -> the event descriptor */
 
-    PEER_NONCE = 64, /* data */
-    PEER_SEALED,     /* data: a sealed PEER_CARD, or nothing if the other's did not open */
-    PEER_CARD,       /* version, who, address (as dialled), text (provider), data (fabric name),
-                        flag (small ops use the link), kind (the acceptor's verdict) */
-    PEER_IMPORT,     /* handle, token */
-    PEER_IMPORTED,   /* handle, who, access, size, key, offset, slot (its notice); or error, text */
-    PEER_REVOKED,    /* handle, kind (a fate) */
-    PEER_DROPPED,    /* handle */
+    PEER_NONCE = 64,  /* data */
+    PEER_SEALED,      /* data: a sealed PEER_CARD, or nothing if the other's did not open */
+    PEER_CARD,        /* version, who, address (as dialled), text (provider), data (fabric name),
+                         flag (small ops use the link), kind (the acceptor's verdict) */
+    PEER_IMPORT,      /* handle, token */
+    PEER_IMPORTED,    /* handle, who, access, size, key, offset, slot (its notice), header (its
+  skew); or error, text */
+    PEER_REVOKED,     /* handle, kind (a fate) */
+    PEER_DROPPED,     /* handle */
     PEER_WRITER_DIED, /* handle, who */
     PEER_JOIN,        /* token (the inbox, which names the join), user, text, rank, size, who,
                          timeout */
@@ -45,6 +51,8 @@ enum message_type {
     PEER_JOIN_FAILED, /* token, error, text */
     PEER_ROSTER,      /* key (the group), data (its members) */
     PEER_GONE,        /* key, rank, kind (a fate), offset (its progress) */
+    PEER_NUDGE,       /* key (a session) */
+    PEER_FORGET,      /* key (a session), slot (its pattern's number, or 0 if it has ended) */
 };
 
 enum slot_kind { SLOT_ALLOCATED, SLOT_ADOPTED, SLOT_INTERNAL, SLOT_KIND_COUNT };

@@ -15,4 +15,5 @@ enum {
     MAX_REQUEST_FRAME = 4 << 10,
     MAX_FRAME = 8 << 20,
     MAX_INLINE = 32 << 10, /* bytes that one op may carry in its record */
+    MAX_FILL = 256 << 10,  /* bytes that one op may fill */
 };

@@ -81,6 +81,18 @@ int pattern_init_contiguous(struct pattern *pattern, size_t element_size, size_t
     return measure(pattern, &pattern->extent, why);
 }
 
+int pattern_init_strided(struct pattern *pattern, size_t element_size, size_t stride, size_t count,
+                         char *why) {
+    if (stride == 0)
+        return REFUSE(SLOTCOMM_EINVAL, why, "a stride is 0; it counts elements, and 1 is dense");
+    *pattern = (struct pattern){.kind = PATTERN_BLOCK,
+                                .axis_count = 1,
+                                .element_size = element_size,
+                                .count = count,
+                                .axes = {{count, stride}}};
+    return measure(pattern, &pattern->extent, why);
+}
+
 size_t pattern_list_bytes(size_t index_size, size_t count) {
     size_t bytes;
     if (__builtin_mul_overflow(index_size, count, &bytes) ||

@@ -48,6 +48,10 @@ size_t pattern_list_bytes(size_t index_size, size_t count);
 int pattern_init_contiguous(struct pattern *pattern, size_t element_size, size_t start,
                             size_t count, char *why);
 
+/* Every `stride`th element from the first. */
+int pattern_init_strided(struct pattern *pattern, size_t element_size, size_t stride, size_t count,
+                         char *why);
+
 /* Copies the indices, which are 4 or 8 bytes each and may repeat. */
 int pattern_init_list(struct pattern *pattern, size_t element_size, const void *indices,
                       size_t index_size, size_t count, char *why);
@@ -73,6 +77,9 @@ static inline bool pattern_has_run(const struct pattern *pattern, uint64_t first
     return first <= pattern->count && count <= pattern->count - first;
 }
 
+/* The offset in bytes of an element that the pattern has. */
+uint64_t pattern_place(const struct pattern *pattern, uint64_t element);
+
 /* Transfers. Each takes the run of elements [first, first + count) in order, and checks nothing:
  * its patterns have that run, lie within their arrays and agree on the element size. `packed` holds
  * the run alone. Nothing needs to be aligned, but an aligned element of 1, 2, 4 or 8 bytes is never
@@ -86,7 +93,8 @@ void pattern_copy(const struct pattern *to, void *to_array, const struct pattern
                   const void *from_array, size_t first, size_t count);
 
 /* As element_combine with the destination on the left, once for each time that an index occurs.
- * The type fits the operation and has the patterns' element size. The caller excludes others. */
+ * The type fits the operation and has the patterns' element size; replacing needs none. A NULL
+ * `from` stands for packed bytes. The caller excludes others. */
 void pattern_accumulate_packed(unsigned type, unsigned operation, const struct pattern *to,
                                void *to_array, const void *packed, size_t first, size_t count);
 void pattern_accumulate(unsigned type, unsigned operation, const struct pattern *to, void *to_array,

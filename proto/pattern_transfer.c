@@ -71,6 +71,12 @@ static void cursor_init(struct cursor *cursor, const struct pattern *pattern, co
     cursor->remaining = pattern->axes[0].count - cursor->coordinates[0];
 }
 
+uint64_t pattern_place(const struct pattern *pattern, uint64_t element) {
+    struct cursor cursor;
+    cursor_init(&cursor, pattern, NULL, element);
+    return place_of(&cursor.stretch, cursor.stretch.index_size, 0) * pattern->element_size;
+}
+
 /* There is an element after these `count`. */
 SPECIALISED void cursor_advance(struct cursor *cursor, size_t count) {
     skip(&cursor->stretch, count);
@@ -140,9 +146,8 @@ SPECIALISED void move_by_destination(const struct stretch *to, const struct stre
 
 /* memmove may work byte by byte, while the replacing kernels move whole elements. */
 static void move_row(char *to, const char *from, size_t size, size_t count) {
-    unsigned type = size == 8 ? SLOTCOMM_UINT64 : size == 4 ? SLOTCOMM_UINT32 : SLOTCOMM_UINT16;
     if (size == 2 || size == 4 || size == 8)
-        element_combine(type, SLOTCOMM_REPLACE, to, from, from, count);
+        element_combine(element_unsigned(size), SLOTCOMM_REPLACE, to, from, from, count);
     else
         memmove(to, from, size * count);
 }

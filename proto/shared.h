@@ -4,6 +4,7 @@
 #include "proto/bell.h"
 #include "proto/fate.h"
 #include "proto/limits.h"
+#include "proto/range.h"
 #include "proto/token.h"
 
 /* A share of a slot's counts. All but the common one have a single writer, which spares it the
@@ -20,9 +21,13 @@ struct slot_header {
     struct bell bell;              /* rung after every change to the slot */
     _Atomic uint32_t lost_writers; /* how many have died */
     struct identity lost_writer;   /* the latest of them; session is 0 for a whole node */
+    _Atomic uint32_t watched;      /* whoever wakes the bell must tell the daemon too */
+    _Atomic uint32_t vigils_ended; /* counts the changes that the daemon has passed on */
+    _Alignas(CACHE_LINE) _Atomic uint64_t lock;
+    struct ranges ranges;
     struct tally tallies[TALLY_COUNT];
 };
-_Static_assert(sizeof(struct slot_header) == 512, "shared between processes");
+_Static_assert(sizeof(struct slot_header) == 640, "shared between processes");
 
 struct counts {
     uint64_t sent, received;
@@ -44,11 +49,15 @@ static inline struct counts slot_header_counts(const struct slot_header *header)
     return counts;
 }
 
+enum { LISTEN_NEWS = 1, LISTEN_PROGRESS = 2 }; /* endings and nudges; any ring of the bell */
+
 /* Sparse: only the fates of handles in use take memory. */
 struct session_page {
-    struct bell bell;         /* rung after every change that the daemon makes for the session */
-    _Atomic uint32_t replies; /* changes whenever there is more to read on the socket */
-    _Atomic uint32_t endings; /* changes after a handle's or a fellow rank's fate has */
+    struct bell bell;           /* rung after every change that the daemon makes for the session */
+    _Atomic uint32_t replies;   /* changes whenever there is more to read on the socket */
+    _Atomic uint32_t endings;   /* changes after a handle's or a fellow rank's fate has */
+    _Atomic uint32_t nudges;    /* changes when a lock is granted or a watched slot has changed */
+    _Atomic uint32_t listening; /* what makes the event descriptor readable, once */
     _Alignas(CACHE_LINE) _Atomic uint8_t fates[MAX_HANDLES]; /* handle 0 is the session itself */
 };
 

@@ -34,7 +34,21 @@ void slot_count(slotcomm_slot *slot, bool received, uint64_t transfers) {
         tally_add(received ? use->received : use->sent, transfers);
     else
         atomic_fetch_add(received ? &common->received : &common->sent, transfers);
-    bell_ring_unfenced(&slot->header->bell);
+    slot_ring(slot);
+}
+
+NOINLINE int slot_wake(const slotcomm_slot *slot) {
+    bell_wake(&slot->header->bell);
+    if (atomic_load(&slot->header->watched))
+        call_and_forget(slot->session,
+                        &(struct message){.type = MESSAGE_RUNG, .handle = slot->number});
+    return 0;
+}
+
+void session_ring(slotcomm_session *session) {
+    bell_ring_unfenced(&session->page->bell);
+    if (unlikely(atomic_load(&session->page->listening) & LISTEN_PROGRESS))
+        call_and_forget(session, &(struct message){.type = MESSAGE_RUNG});
 }
 
 int slot_expose_to(slotcomm_slot *slot, const struct party *party) {
@@ -101,10 +115,9 @@ static const struct member *dead_fellow(const slotcomm_slot *slot) {
 }
 
 /* A group's death is told each time; that of a mere token holder, once. */
-static enum fate find_lost_writer(slotcomm_slot *slot, struct identity *who) {
+static enum fate find_lost_writer(slotcomm_slot *slot, uint32_t lost, struct identity *who) {
     enum fate fate = FATE_LIVE;
     pthread_mutex_lock(&slot->session->lock);
-    uint32_t lost = slot->header ? atomic_load(&slot->header->lost_writers) : 0;
     const struct member *fellow = dead_fellow(slot);
     if (fellow) {
         *who = fellow->who;
@@ -113,31 +126,43 @@ static enum fate find_lost_writer(slotcomm_slot *slot, struct identity *who) {
         *who = slot->header->lost_writer;
         fate = who->session ? FATE_DIED : FATE_NODE_LOST;
     }
-    slot->lost_writers_told = lost;
     pthread_mutex_unlock(&slot->session->lock);
     return fate;
 }
 
-static int check_fence(struct wait *wait) {
-    struct slot_fence *fence = wait->context;
+int slot_look_unless_dead(slotcomm_slot *slot, uint64_t *endings_seen,
+                          int (*look)(void *context, bool last), void *context) {
+    int outcome = look(context, false);
+    if (outcome)
+        return outcome;
+    uint32_t lost = slot->header ? atomic_load(&slot->header->lost_writers) : 0;
+    uint64_t endings = (uint64_t)atomic_load(&slot->session->page->endings) + lost;
+    if (endings == *endings_seen)
+        return 0;
+    *endings_seen = endings;
+    struct identity who;
+    enum fate own = slot_fate(slot), writer = find_lost_writer(slot, lost, &who);
+    if ((own == FATE_LIVE && writer == FATE_LIVE) || (outcome = look(context, true)))
+        return outcome;
+    pthread_mutex_lock(&slot->session->lock);
+    slot->lost_writers_told = lost;
+    pthread_mutex_unlock(&slot->session->lock);
+    return own != FATE_LIVE ? blame_slot(slot, own) : blame_process(slot->session, &who, writer);
+}
+
+static int look_at_counts(void *context, bool last) {
+    struct slot_fence *fence = context;
     slotcomm_slot *slot = fence->slot;
     struct counts counts = {0};
-    int code = slot->header ? 0 : read_counts(slot, &counts);
-    if (code || try_to_pass(fence, slot->header ? slot_header_counts(slot->header) : counts))
-        return code ?: 1;
-    uint64_t endings = (uint64_t)atomic_load(&wait->session->page->endings) +
-                       (slot->header ? atomic_load(&slot->header->lost_writers) : 0);
-    if (endings == fence->endings_seen)
-        return 0;
-    fence->endings_seen = endings;
-    struct identity who;
-    enum fate own = slot_fate(slot), writer = find_lost_writer(slot, &who);
-    if (own == FATE_LIVE && writer == FATE_LIVE)
-        return 0;
-    /* What was counted before the end wins over it. */
-    if (slot->header && try_to_pass(fence, slot_header_counts(slot->header)))
-        return 1;
-    return own != FATE_LIVE ? blame_slot(slot, own) : blame_process(slot->session, &who, writer);
+    (void)last;
+    if (slot->header)
+        return try_to_pass(fence, slot_header_counts(slot->header));
+    return read_counts(slot, &counts) ?: try_to_pass(fence, counts);
+}
+
+static int check_fence(struct wait *wait) {
+    struct slot_fence *fence = wait->context;
+    return slot_look_unless_dead(fence->slot, &fence->endings_seen, look_at_counts, fence);
 }
 
 int slotcomm_fence_slot(slotcomm_slot *slot, uint64_t sent, uint64_t received) {
@@ -145,7 +170,7 @@ int slotcomm_fence_slot(slotcomm_slot *slot, uint64_t sent, uint64_t received) {
         return fail_null("slot");
     if (slot->session->forked)
         return session_check(slot->session);
-    struct slot_fence fence = {slot, {sent, received}, {UINT64_MAX, UINT64_MAX}, UINT64_MAX};
+    struct slot_fence fence = {slot, {sent, received}, {UINT64_MAX, UINT64_MAX}, 0};
     return wait_until(&(struct wait){slot->session, check_fence, &fence, "transfers on a slot",
                                      .bell = slot->header ? &slot->header->bell : NULL,
                                      .polls = !slot->header});

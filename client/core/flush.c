@@ -73,8 +73,8 @@ static uint64_t mark_of(const struct lane *lane, enum flush_scope scope) {
                                 memory_order_relaxed);
 }
 
-static NOINLINE int wait_for_lanes(slotcomm_session *session, enum flush_scope scope,
-                                   uint64_t deadline) {
+NOINLINE int flush_wait_for_all(slotcomm_session *session, enum flush_scope scope,
+                                uint64_t deadline) {
     int code = 0;
     for (struct lane *lane = lanes_first(session); lane && !code; lane = lane->next)
         code = lane_wait(lane, mark_of(lane, scope), deadline);
@@ -84,7 +84,7 @@ static NOINLINE int wait_for_lanes(slotcomm_session *session, enum flush_scope s
 int slotcomm_flush(slotcomm_session *session) {
     if (unlikely(!session))
         return session_check(session);
-    int code = lanes_first(session) ? wait_for_lanes(session, FLUSH_ALL, WAIT_LIMITED) : 0;
+    int code = lanes_first(session) ? flush_wait_for_all(session, FLUSH_ALL, WAIT_LIMITED) : 0;
     return code ?: finish(session, NULL);
 }
 
@@ -97,13 +97,21 @@ static NOINLINE int wait_for_uses(slotcomm_slot *slot, enum flush_scope scope, u
             code =
                 lane_wait(lane, MIN(atomic_load(&use->position), mark_of(lane, scope)), deadline);
     }
-    return code || !atomic_load(&slot->scattered) ? code
-                                                  : wait_for_lanes(slot->session, scope, deadline);
+    return code || !atomic_load(&slot->scattered)
+               ? code
+               : flush_wait_for_all(slot->session, scope, deadline);
+}
+
+int flush_wait(slotcomm_slot *slot, enum flush_scope scope, uint64_t deadline) {
+    return lanes_first(slot->session) ? wait_for_uses(slot, scope, deadline) : 0;
+}
+
+int flush_report(slotcomm_slot *slot) {
+    return finish(slot->session, slot);
 }
 
 int flush_handle(slotcomm_slot *slot, enum flush_scope scope, uint64_t deadline) {
-    int code = lanes_first(slot->session) ? wait_for_uses(slot, scope, deadline) : 0;
-    return code ?: finish(slot->session, slot);
+    return flush_wait(slot, scope, deadline) ?: finish(slot->session, slot);
 }
 
 int slotcomm_flush_slot(slotcomm_slot *slot) {
@@ -115,5 +123,5 @@ int slotcomm_flush_local(slotcomm_session *session, slotcomm_slot *slot) {
         return flush_handle(slot, FLUSH_SOURCES, WAIT_LIMITED);
     if (!session)
         return session_check(session);
-    return wait_for_lanes(session, FLUSH_SOURCES, WAIT_LIMITED) ?: finish(session, NULL);
+    return flush_wait_for_all(session, FLUSH_SOURCES, WAIT_LIMITED) ?: finish(session, NULL);
 }

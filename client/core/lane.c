@@ -117,8 +117,20 @@ static void collect_failures(struct lane *lane, uint64_t position, uint64_t comp
     }
 }
 
+static void unpack(const struct errand *errand) {
+    struct pattern strided;
+    char why[PATTERN_WHY_SIZE];
+    size_t count = errand->size / errand->element_size;
+    if (!errand->pattern) /* it was checked, in full, when the transfer started */
+        pattern_init_strided(&strided, errand->element_size, errand->stride, errand->first + count,
+                             why);
+    pattern_unpack(errand->pattern ?: &strided, errand->to, errand->from, errand->first, count);
+}
+
 static void run_errand(struct lane *lane, const struct errand *errand) {
-    if (errand->to)
+    if (errand->to && (errand->pattern || errand->stride))
+        unpack(errand);
+    else if (errand->to)
         copy_bytes(errand->to, errand->from, errand->size);
     if (errand->stage_end) /* release: the copy has been made */
         atomic_store_explicit(&lane->stage_freed, errand->stage_end, memory_order_release);

@@ -13,6 +13,9 @@ struct errand {
     void *to; /* if set, a copy that delivers the result */
     const void *from;
     size_t size;
+    /* With either of the first two, it scatters elements: the run from `first` on. */
+    const struct pattern *pattern;
+    size_t stride, element_size, first;
     uint64_t stage_end;     /* if set, the stage is free up to here */
     slotcomm_slot *wrapped; /* if set, it counts `transfers` */
     bool received;
@@ -38,6 +41,9 @@ struct lane {
     _Atomic uint64_t tail, flush_mark, source_mark;
     slotcomm_slot *stage;
     uint64_t stage_tail;
+    /* For the next op: it is to be OP_FENCED; the error that cut the transfer before it short. */
+    bool fenced;
+    int abandoned;
 
     pthread_mutex_t reaper_lock;
     _Atomic uint64_t reaped, stage_freed;

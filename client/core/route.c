@@ -1,6 +1,7 @@
 #include "client/core/route.h"
 
 #include "client/core/blame.h"
+#include "client/core/flush.h"
 #include "client/core/request.h"
 #include <inttypes.h>
 
@@ -20,6 +21,8 @@ int route_refuse(const slotcomm_slot *slot, const struct op *op) {
                     op->offset + op->length < op->offset ? "overflow and pass the end of"
                                                          : "pass the end of",
                     op_writes(op) ? "destination" : "source", slot->size);
+    case OP_VALID:
+        return fail_misaligned(op->offset, op->kind == OP_LOCK ? op->length : op_width(op));
     case OP_READ_ONLY:
         return fail(
             SLOTCOMM_EREADONLY,
@@ -40,4 +43,14 @@ int route_ask(slotcomm_slot *slot, const struct op *op, const void *input, void 
     slotcomm_request request = {.session = slot->session};
     return request_finish(&request,
                           route_there(slot, op, &(struct near){NULL, input, output, &request}));
+}
+
+int route_conclude(int code, bool started, slotcomm_slot *far, const struct near *near) {
+    struct lane *lane = NULL;
+    if (!code || !started)
+        return code;
+    fail_later(near->request, far, near->slot, code);
+    if (far->route && submit_lane_to(far, &lane) == 0)
+        lane->abandoned = code;
+    return 0;
 }

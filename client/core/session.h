@@ -42,7 +42,9 @@ struct slotcomm_session {
     void *owned_by_address; /* a tsearch tree */
     struct failure *failures;
     slotcomm_request *requests;
+    struct belonging *belongings;
     struct mirror *mirror;
+    _Atomic(struct events *) events;
     _Atomic uint64_t last_serial;
 
     pthread_mutex_t party_lock; /* changing the list takes both it and `lock` */

@@ -1,6 +1,7 @@
 #include "client/core/slot.h"
 
 #include "client/core/adopt.h"
+#include "client/core/belonging.h"
 #include "client/core/counts.h"
 #include "client/core/flush.h"
 #include "client/core/mapping.h"
@@ -102,7 +103,18 @@ void slot_discard(slotcomm_slot *slot) {
     free_handle(slot);
 }
 
+slotcomm_slot *slot_with_bell(slotcomm_session *session, const struct bell *bell) {
+    slotcomm_slot *slot = NULL;
+    pthread_mutex_lock(&session->lock);
+    for (size_t i = 0; i < table_size(session) && !slot; i++)
+        if (table_of(session)[i] && (const void *)table_of(session)[i]->header == bell)
+            slot = table_of(session)[i];
+    pthread_mutex_unlock(&session->lock);
+    return slot;
+}
+
 void slots_free(slotcomm_session *session) {
+    belongings_discard(session);
     for (uint32_t number = 1; number <= table_size(session); number++)
         if (slot_numbered(session, number))
             free_handle(slot_numbered(session, number));
@@ -130,6 +142,8 @@ static int take_place(slotcomm_slot *slot, const struct reply *reply, bool maps_
     slot->size = place->size;
     slot->id = place->slot;
     slot->route = place->route;
+    slot->link = place->key;
+    slot->skew = place->offset % sizeof(uint64_t);
     slot->owner = place->who;
     slot->writable = place->access == SLOTCOMM_READ_WRITE;
     if (slot->route)
@@ -236,7 +250,8 @@ int slotcomm_wrap(slotcomm_session *session, void *data, size_t size, slotcomm_s
                             .header = memset(header, 0, sizeof *header),
                             .session = session,
                             .id = ~(uint64_t)(uintptr_t)slot, /* far from the daemon's ids */
-                            .writable = true};
+                            .writable = true,
+                            .skew = (uintptr_t)data % sizeof(uint64_t)};
     pthread_mutex_lock(&session->lock);
     DL_APPEND(session->wrapped, slot);
     pthread_mutex_unlock(&session->lock);

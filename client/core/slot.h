@@ -23,9 +23,12 @@ struct slotcomm_slot {
     uint64_t route;  /* not 0 if it is reached through a lane; equal for slots of one node */
     uint32_t number; /* 0 if it is wrapped */
     bool writable, owned;
+    uint8_t skew;                  /* how far its first byte lies after a multiple of 8 */
     _Atomic bool scattered;        /* `uses` does not tell of all its transfers */
     struct use uses[THREAD_SEATS]; /* by thread_seat, so the first stays empty */
 
+    uint64_t link; /* with a route; equal only for slots that one connection to a node reaches */
+    _Atomic uint64_t vigil_news; /* at the time of the latest vigil */
     struct identity owner;
     struct mapping *data_mapping, *header_mapping;
     struct adoption *adoption;
@@ -65,4 +68,8 @@ void slot_list_by_address(slotcomm_slot *slot);
 slotcomm_slot *slot_numbered(slotcomm_session *session, uint32_t number);
 slotcomm_slot *slot_around(slotcomm_session *session, const void *memory, size_t size);
 
+/* The mapped handle that a group's bell belongs to. */
+slotcomm_slot *slot_with_bell(slotcomm_session *session, const struct bell *bell);
+
+/* Frees all that is built on them too. */
 void slots_free(slotcomm_session *session);

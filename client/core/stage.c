@@ -1,6 +1,5 @@
 #include "client/core/stage.h"
 
-#include "client/core/flush.h"
 #include "client/core/request.h"
 #include "client/core/route.h"
 #include "client/core/wait.h"
@@ -55,14 +54,6 @@ static int send_count(slotcomm_slot *far, uint8_t kind, const struct near *near)
     return route_there(far, &(struct op){.kind = kind, .flags = OP_COUNTED | OP_CHAINED}, near);
 }
 
-/* Once a piece is under way, the call can no longer claim to have started nothing. */
-static int conclude(int code, bool started, slotcomm_slot *far, const struct near *near) {
-    if (!code || !started)
-        return code;
-    fail_later(near->request, far, near->slot, code);
-    return 0;
-}
-
 int stage_transfer(struct lane *lane, slotcomm_slot *far, const struct op *op,
                    const struct near *near) {
     int code = lane->stage ? 0 : slot_alloc_internal(lane->session, STAGE_SIZE, &lane->stage);
@@ -79,7 +70,7 @@ int stage_transfer(struct lane *lane, slotcomm_slot *far, const struct op *op,
     }
     if (!code && (op->flags & OP_COUNTED))
         code = send_count(far, op->kind, near);
-    return conclude(code, done, far, near);
+    return route_conclude(code, done, far, near);
 }
 
 int stage_relay(slotcomm_slot *dst, slotcomm_slot *src, const slotcomm_piece *piece,
@@ -109,5 +100,5 @@ int stage_relay(slotcomm_slot *dst, slotcomm_slot *src, const slotcomm_piece *pi
         done = 1;
     code = code ?: send_count(src, OP_GET, &near);
     free((void *)near.input);
-    return conclude(code, done, dst, &(struct near){.slot = src, .request = request});
+    return route_conclude(code, done, dst, &(struct near){.slot = src, .request = request});
 }

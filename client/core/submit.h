@@ -14,6 +14,14 @@ struct near {
 
 int submit_find_lane(slotcomm_slot *far, struct lane **out);
 void submit_change_lane(slotcomm_slot *slot, struct lane *lane);
+/* Gives the flags of the lane's next op, or an error if it is chained to an abandoned transfer. */
+int submit_take_notes(struct lane *lane, uint8_t flags) __attribute__((cold));
+
+/* Waits for room, and gives the place of the op's input, for a caller who builds it there and then
+ * submits it. */
+int submit_room(struct lane *lane, const struct op *op, void **input);
+int submit_in_place(struct lane *lane, slotcomm_slot *far, const struct op *op, void *output,
+                    const struct errand *begun);
 
 ALWAYS_INLINE int submit_lane_to(slotcomm_slot *far, struct lane **out) {
     if (unlikely(atomic_load_explicit(&far->session->lost, memory_order_relaxed)))
@@ -41,12 +49,20 @@ ALWAYS_INLINE int submit(struct lane *lane, slotcomm_slot *far, struct op op,
     int code = likely(lane_has_room(lane, size)) ? 0 : lane_wait_for_room(lane, size);
     if (code)
         return code;
+    if (unlikely(lane->fenced | lane->abandoned)) {
+        if ((code = submit_take_notes(lane, op.flags)) < 0)
+            return code;
+        op.flags = (uint8_t)code;
+    }
     struct op *record = lane_prepare(lane, size);
     bool wrapped = near->slot && !near->slot->number, delivers = !backing && output_size;
     if (begun || wrapped || delivers || near->request) {
         struct errand errand = begun ? *begun : (struct errand){0};
-        if (delivers)
-            errand = (struct errand){.to = near->output, .from = record + 1, .size = output_size};
+        if (delivers) {
+            errand.to = near->output;
+            errand.from = record + 1;
+            errand.size = output_size;
+        }
         errand.wrapped = wrapped ? near->slot : NULL;
         errand.received = !op_writes(&op);
         errand.transfers = op.flags & OP_COUNTED;
@@ -60,7 +76,7 @@ ALWAYS_INLINE int submit(struct lane *lane, slotcomm_slot *far, struct op op,
         *(uint64_t *)(record + 1) =
             (uint64_t)((const uint8_t *)(op_writes(&op) ? near->input : near->output) -
                        backing->data);
-    else
+    else if (near->input)
         copy_bytes(record + 1, near->input, input_size);
     uint64_t end = lane_publish(lane, record, op, size);
     if (!op_writes(&op) || (backing && backing == near->slot))

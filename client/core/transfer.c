@@ -60,16 +60,13 @@ ALWAYS_INLINE _Atomic uint64_t *quick_tally(const slotcomm_slot *slot, const str
                                                         : NULL;
 }
 
-static NOINLINE int wake(struct bell *first, struct bell *second) {
-    bell_wake(first);
-    bell_wake(second);
-    return 0;
+static NOINLINE int wake(const slotcomm_slot *first, const slotcomm_slot *second) {
+    return slot_ring(first) ?: slot_ring(second);
 }
 
 ALWAYS_INLINE int ring(const slotcomm_slot *first, const slotcomm_slot *second) {
-    struct bell *a = &first->header->bell, *b = &second->header->bell;
-    return unlikely(bell_seems_armed(a) || (first != second && bell_seems_armed(b))) ? wake(a, b)
-                                                                                     : 0;
+    const struct bell *a = &first->header->bell, *b = &second->header->bell;
+    return unlikely(bell_seems_armed(a) || bell_seems_armed(b)) ? wake(first, second) : 0;
 }
 
 static NOINLINE int memcpy_in_general(slotcomm_slot *dst, size_t dst_offset, slotcomm_slot *src,
@@ -108,7 +105,7 @@ int slotcomm_put(slotcomm_slot *dst, size_t offset, const void *src, size_t size
         return put_in_general(dst, offset, src, size);
     op_apply(&put, dst->header, dst->data, src, NULL);
     tally_add(received, 1);
-    return ring(dst, dst);
+    return slot_ring(dst);
 }
 
 static NOINLINE int get_in_general(void *dst, slotcomm_slot *src, size_t offset, size_t size) {
@@ -127,19 +124,25 @@ int slotcomm_get(void *dst, slotcomm_slot *src, size_t offset, size_t size) {
         return get_in_general(dst, src, offset, size);
     op_apply(&get, src->header, src->data, NULL, dst);
     tally_add(sent, 1);
-    return ring(src, src);
+    return slot_ring(src);
 }
 
-int slotcomm_submit(slotcomm_slot *dst, slotcomm_slot *src, const slotcomm_piece *pieces,
-                    size_t count, slotcomm_request **out) {
+int transfer_check_batch(const slotcomm_slot *dst, const slotcomm_slot *src,
+                         const slotcomm_piece *pieces, size_t count, slotcomm_request **out) {
     if (!out || (count && !pieces))
-        return fail_null(out ? "pieces" : "out");
+        return fail(SLOTCOMM_EINVAL, "%s is NULL; pass a valid pointer", out ? "pieces" : "out");
     *out = NULL;
     int code = transfer_check(dst, src, &(slotcomm_piece){0});
     for (size_t i = 0; !code && i < count; i++)
         if ((code = check(dst, src, &pieces[i])))
             error_set("piece %zu: %s", i, error_sentence());
+    return code;
+}
+
+int slotcomm_submit(slotcomm_slot *dst, slotcomm_slot *src, const slotcomm_piece *pieces,
+                    size_t count, slotcomm_request **out) {
     slotcomm_request *request;
+    int code = transfer_check_batch(dst, src, pieces, count, out);
     if (code || (code = request_create(dst->session, &request)))
         return code;
     size_t started = 0;

@@ -24,7 +24,8 @@
     CALL(SPARSE, "sparse_exchange")                                                                \
     CALL(FETCH_ALL, "fetch_all")                                                                   \
     CALL(FETCH_ALL_OBJECTS, "fetch_all_objects")                                                   \
-    CALL(SPLIT, "split")
+    CALL(SPLIT, "split")                                                                           \
+    CALL(WINDOW, "window_create")
 
 #define DECLARE_CALL(name, text) CALL_##name,
 enum call_kind { COLLECTIVE_CALLS(DECLARE_CALL) CALL_KIND_COUNT };

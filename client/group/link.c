@@ -1,5 +1,6 @@
 #include "client/group/link.h"
 
+#include "client/core/counts.h"
 #include "client/core/wait.h"
 #include <stdlib.h>
 
@@ -111,7 +112,7 @@ static int store(struct link *link, size_t offset, struct bytes value) {
     else
         atomic_store((_Atomic uint64_t *)(link->inbox->data + offset),
                      *(const uint64_t *)value.data);
-    bell_ring_unfenced(&link->inbox->header->bell);
+    slot_ring(link->inbox);
     return 0;
 }
 
@@ -209,7 +210,7 @@ int link_write(slotcomm_group *group, struct link *link, const struct letter *le
         copy_bytes(record + 1, payload.data, payload.size);
         memcpy(&record->kind, &letter->kind, sizeof *letter - offsetof(struct letter, kind));
         ring_publish(record, (uint32_t)size);
-        bell_ring_unfenced(&link->inbox->header->bell);
+        slot_ring(link->inbox);
     }
     link->tail = ring_next(capacity, link->tail, size);
     return 1;

@@ -1,4 +1,5 @@
 /* Messages are steps in the user's own context. */
+#include "client/core/counts.h"
 #include "client/group/step.h"
 #include <stdlib.h>
 
@@ -174,7 +175,7 @@ static void on_finished(slotcomm_group *group, struct step *step) {
     pending->request->error = step->error;
     request_let_go(pending->request);
     free(pending);
-    bell_ring_unfenced(&group->session->page->bell); /* another thread may sleep on the request */
+    session_ring(group->session); /* another thread may sleep on the request */
 }
 
 static int start(slotcomm_group *group, const struct step *step,
@@ -193,7 +194,7 @@ static int start(slotcomm_group *group, const struct step *step,
     pthread_mutex_lock(&group->lock);
     begin(group, &pending->step);
     pthread_mutex_unlock(&group->lock);
-    bell_ring_unfenced(&group->session->page->bell); /* a sleeper must start to watch this group */
+    session_ring(group->session); /* a sleeper must start to watch this group */
     return 0;
 }
 

@@ -1,6 +1,8 @@
 #include "daemon/memory/slot.h"
 
 #include "daemon/log.h"
+#include "daemon/memory/lock.h"
+#include "daemon/memory/vigil.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +75,8 @@ static void on_memory_freed(uv_work_t *work, int status) {
 void slot_unref(struct slot *slot) {
     if (!slot || --slot->references)
         return;
+    locks_lose_slot(slot);
+    vigils_end(slot);
     if (slot->size <= LARGE_SLOT || !slot->data) {
         free_memory(slot);
         free_bookkeeping(slot);
@@ -220,5 +224,5 @@ void slot_lose_writer(struct slot *slot, const struct identity *writer) {
     slot->header->lost_writer = *writer;
     /* Release: whoever sees the count sees who it was. */
     atomic_fetch_add_explicit(&slot->header->lost_writers, 1, memory_order_release);
-    bell_ring(&slot->header->bell);
+    slot_ring(slot);
 }

@@ -21,6 +21,8 @@ struct slot {
     struct segment *segment;
     struct cell *cell; /* if it was carved from an arena */
     struct grant *grants;
+    struct lock *locks; /* those that are managed, by place */
+    struct vigil *vigils;
     struct region *region;
     bool registering;
     struct kept_error registration_error;
@@ -47,6 +49,11 @@ static inline struct slot *slot_ref(struct slot *slot) {
 
 /* NULL is ignored. */
 void slot_unref(struct slot *slot);
+
+/* How far its first byte lies after a multiple of 8. */
+static inline unsigned slot_skew(const struct slot *slot) {
+    return (uintptr_t)slot->data % sizeof(uint64_t);
+}
 
 /* Gives 0 once `region` is set, FABRIC_BUSY while that is under way, or an error. */
 int slot_register(struct slot *slot);

@@ -3,6 +3,7 @@
 #include "daemon/peer/export.h"
 #include "daemon/peer/flight.h"
 #include "daemon/peer/group.h"
+#include "daemon/peer/guest.h"
 #include "daemon/peer/rendezvous.h"
 #include "daemon/peer/stream.h"
 
@@ -17,6 +18,8 @@ static void (*const HANDLERS[])(struct peer *, const struct message *) = {
     [PEER_JOIN_FAILED] = group_refuse,
     [PEER_ROSTER] = group_form,
     [PEER_GONE] = group_hear_gone,
+    [PEER_NUDGE] = guest_hear_nudge,
+    [PEER_FORGET] = guest_forget,
 };
 
 static void dispatch_control(struct peer *peer, struct bytes frame) {
@@ -30,7 +33,7 @@ static void dispatch_control(struct peer *peer, struct bytes frame) {
 static void dispatch_other(struct peer *peer, const struct stream_record *record) {
     struct bytes body = {record + 1, record->size - sizeof *record};
     if (record->kind == RECORD_ANSWER)
-        flight_take_answer(peer, (uint32_t)record->number, body);
+        flight_take_answer(peer, (uint32_t)record->number, record->fate, body);
     else if (record->kind == RECORD_ACKNOWLEDGEMENT)
         flights_take_acknowledgement(peer, record->number);
     else if (record->kind == RECORD_CONTROL)

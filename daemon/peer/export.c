@@ -1,5 +1,8 @@
 #include "daemon/peer/export.h"
 
+#include "daemon/memory/vigil.h"
+#include "daemon/peer/guest.h"
+#include "daemon/peer/scatter.h"
 #include "daemon/peer/stream.h"
 #include "daemon/turn.h"
 #include <utlist.h>
@@ -33,14 +36,15 @@ void export_take_notice(uint32_t notice) {
     struct export *export = find_by_notice(notice);
     if (export) {
         slot_count(export->slot, true, 1);
-        bell_ring(&export->slot->header->bell);
+        slot_ring(export->slot);
         turn_note_delivery();
     }
 }
 
 static void ring_latest(struct peer *peer) {
-    if (peer->latest_export) {
-        bell_ring(&peer->latest_export->slot->header->bell);
+    if (peer->latest_export && peer->latest_export->changed) {
+        peer->latest_export->changed = false;
+        slot_ring(peer->latest_export->slot);
         turn_note_delivery();
     }
     peer->latest_export = NULL;
@@ -49,6 +53,7 @@ static void ring_latest(struct peer *peer) {
 static void close_export(struct export *export) {
     struct peer *peer = export->peer;
     ring_latest(peer);
+    scatters_cancel(export, export->fate ?: FATE_REVOKED);
     if (export->prev)
         DL_DELETE(peer->registering, export);
     HASH_DEL(peer->exports, export);
@@ -74,6 +79,7 @@ static void on_grant_ended(struct holder *holder, enum fate fate, struct countdo
         close_export(export);
         return;
     }
+    export->fate = fate;
     export->stopped = countdown_share(stopped);
     stream_tell(export->peer,
                 &(struct message){.type = PEER_REVOKED, .handle = export->number, .kind = fate});
@@ -103,6 +109,7 @@ static bool answer_import(struct export *export) {
                                                 .access = export->holder.grant->record->access,
                                                 .size = slot->size,
                                                 .slot = export->notice,
+                                                .header = slot_skew(slot),
                                                 .key = remote.key,
                                                 .offset = remote.base});
     return true;
@@ -132,7 +139,7 @@ void export_open(struct peer *peer, const struct message *message) {
 }
 
 bool exports_poll(struct peer *peer) {
-    bool worked = false;
+    bool worked = scatters_retry(peer);
     struct export *export, *next;
     DL_FOREACH_SAFE (peer->registering, export, next)
         worked |= answer_import(export);
@@ -158,6 +165,16 @@ void exports_lose_peer(struct peer *peer) {
             slot_lose_writer(export->slot, &(struct identity){.node = peer->address});
         close_export(export);
     }
+    guests_lose_peer(peer);
+}
+
+static NOINLINE void serve_with_preface(struct export *export, const struct op *op) {
+    if (!op_is_petition(op)) {
+        scatter_serve(export, op);
+        return;
+    }
+    uint64_t answer = guest_petition(export->peer, export->slot, op);
+    memcpy(stream_answer(export->peer, op, FATE_NONE), &answer, sizeof answer);
 }
 
 void export_apply(struct peer *peer, const struct op *op) {
@@ -170,18 +187,22 @@ void export_apply(struct peer *peer, const struct op *op) {
     }
     if (unlikely(!export || op_check(op, export->slot->size, export->writable) != OP_VALID ||
                  op->size != op_record_size(op_input_size(op)) ||
-                 op_output_size(op) > MAX_INLINE)) {
+                 !op_is_aligned(op, slot_skew(export->slot)) ||
+                 (!(op->flags & OP_PLACED) && op->length > op_max_length(op)))) {
         peer_misbehaved(peer, "an invalid op");
         return;
     }
     struct slot *slot = export->slot;
-    if (likely(!(op->flags & OP_PLACED))) {
-        size_t output_size = op_output_size(op);
-        void *output = output_size ? stream_add(peer, RECORD_ANSWER, op->local, output_size) : NULL;
-        op_apply(op, slot->header, slot->data, op + 1, output);
+    if (unlikely(op_has_preface(op))) {
+        serve_with_preface(export, op);
+    } else {
+        if (likely(!(op->flags & OP_PLACED)))
+            op_apply(op, slot->header, slot->data, op + 1,
+                     op_output_size(op) ? stream_answer(peer, op, FATE_NONE) : NULL);
+        if (op->flags & OP_COUNTED)
+            slot_count(slot, op_writes(op), 1);
     }
-    if (op->flags & OP_COUNTED)
-        slot_count(slot, op_writes(op), 1);
+    export->changed |= (op->flags & OP_COUNTED) || (op_writes(op) && !op_is_petition(op));
     peer->applied++;
     peer->unacknowledged_bytes += op->size;
     peer->acknowledge_now |= !(op->flags & OP_LAZY);

@@ -13,6 +13,8 @@ struct export {
     uint32_t notice; /* names it in RMA writes that count themselves; unique in the node */
     struct slot *slot;
     bool writable;
+    bool changed;   /* since the bell was rung */
+    enum fate fate; /* of its grant, once that has ended */
     struct countdown *stopped;
     struct export *prev, *next; /* while its slot is being registered */
     UT_hash_handle hh, by_notice;

@@ -20,7 +20,7 @@ bool flight_is_bulk(const struct peer *peer, const struct op *op) {
 void flight_send(struct flight *flight, struct proxy *proxy) {
     flight_add(flight, proxy, &flight->op, flight->memory);
     struct flight **queue =
-        op_output_size(&flight->op) ? &proxy->peer->unanswered : &proxy->peer->unacknowledged;
+        op_is_answered(&flight->op) ? &proxy->peer->unanswered : &proxy->peer->unacknowledged;
     DL_APPEND(*queue, flight);
 }
 
@@ -31,16 +31,17 @@ static void land(struct peer *peer, struct flight **queue, struct flight *flight
     flight->landed(flight);
 }
 
-void flight_take_answer(struct peer *peer, uint32_t number, struct bytes output) {
+void flight_take_answer(struct peer *peer, uint32_t number, enum fate fate, struct bytes output) {
     struct flight *flight = peer->unanswered;
     while (flight && (uint32_t)flight->last_op != number)
         flight = flight->next;
-    if (!flight || output.size < op_output_size(&flight->op)) {
+    size_t size = flight && !fate ? op_output_size(&flight->op) : 0;
+    if (!flight || output.size < size) {
         peer_misbehaved(peer, "an answer that fits no op");
         return;
     }
-    copy_bytes(flight->memory, output.data, op_output_size(&flight->op));
-    land(peer, &peer->unanswered, flight, FATE_NONE);
+    copy_bytes(flight->memory, output.data, size);
+    land(peer, &peer->unanswered, flight, fate);
 }
 
 void flights_take_acknowledgement(struct peer *peer, uint64_t applied) {

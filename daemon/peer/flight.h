@@ -58,11 +58,23 @@ ALWAYS_INLINE void flight_add(struct flight *flight, const struct proxy *proxy, 
     record->target = proxy->number;
     record->local = (uint32_t)(flight->last_op = ++peer->issued);
     copy_bytes(record + 1, input, input_size);
-    flight->window_share += size + op_output_size(op);
-    peer->window_used += size + op_output_size(op);
+    /* A range to work on counts as bytes too. An op that may be parked must not fill the window
+     * for others; its lane bounds it. */
+    size_t share =
+        op_may_park(op)
+            ? 0
+            : size + (input_size < op->length && !(op->flags & OP_PLACED) ? op->length : 0);
+    flight->window_share += share;
+    peer->window_used += share;
+}
+
+/* The record of the flight that was sent last, until anything else is added to the stream. */
+static inline struct op *flight_record(const struct flight *flight, const struct peer *peer) {
+    return (struct op *)(peer->out.memory + peer->out.end -
+                         op_record_size(op_input_size(&flight->op)));
 }
 
 bool flights_move(struct peer *peer);
-void flight_take_answer(struct peer *peer, uint32_t number, struct bytes output);
+void flight_take_answer(struct peer *peer, uint32_t number, enum fate fate, struct bytes output);
 void flights_take_acknowledgement(struct peer *peer, uint64_t applied);
 void flights_lose_peer(struct peer *peer);

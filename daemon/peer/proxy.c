@@ -1,6 +1,7 @@
 #include "daemon/peer/proxy.h"
 
 #include "daemon/peer/stream.h"
+#include "daemon/store.h"
 #include <utlist.h>
 
 static struct proxy *find(struct peer *peer, uint64_t wide_number) {
@@ -48,6 +49,7 @@ static struct proxy *create(struct peer *peer, const struct token *token) {
         proxy->number = ++peer->last_proxy;
     while (find(peer, proxy->number));
     proxy->peer = peer_ref(peer);
+    proxy->link = peer->proxies ? peer->proxies->link : store_new_id();
     proxy->secret = token->secret;
     proxy->listed = true;
     HASH_ADD(hh, peer->proxies, number, sizeof proxy->number, proxy);
@@ -102,6 +104,7 @@ void proxy_resolve(struct peer *peer, const struct message *message) {
     int code = message_error(message);
     proxy->owner = message->who;
     proxy->size = message->size;
+    proxy->skew = message->header % sizeof(uint64_t);
     proxy->writable = message->access == SLOTCOMM_READ_WRITE;
     proxy->remote = (struct remote_region){message->key, message->offset};
     proxy->notice = fabric_gives_notice() ? (uint32_t)message->slot : 0;

@@ -20,6 +20,8 @@ struct proxy {
     struct identity owner;
     uint64_t size;
     bool writable;
+    uint8_t skew;
+    uint64_t link; /* shared only with proxies of the same connection */
     struct remote_region remote;
     uint32_t notice; /* lets a write count itself at the target, or 0 */
     struct proxy_user *users;

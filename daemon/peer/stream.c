@@ -23,6 +23,13 @@ void *stream_add(struct peer *peer, uint8_t kind, uint64_t number, size_t body_s
     return record + 1;
 }
 
+void *stream_answer(struct peer *peer, const struct op *op, enum fate fate) {
+    struct stream_record *body =
+        stream_add(peer, RECORD_ANSWER, op->local, fate ? 0 : op_output_size(op));
+    body[-1].fate = fate;
+    return body;
+}
+
 void stream_tell(struct peer *peer, const struct message *message) {
     struct buffer frame = {0};
     if (peer->state == PEER_LOST)

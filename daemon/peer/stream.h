@@ -16,7 +16,8 @@ enum { RECORD_ANSWER = 128, RECORD_ACKNOWLEDGEMENT, RECORD_CONTROL, RECORD_BEAT 
 struct stream_record {
     uint32_t size;
     uint8_t kind;
-    uint8_t padding[3];
+    uint8_t fate; /* in the answer to an op that failed */
+    uint8_t padding[2];
     uint64_t number; /* the op's `local` in an answer; the count in an acknowledgement */
 };
 _Static_assert(offsetof(struct stream_record, kind) == offsetof(struct op, kind), "one prefix");
@@ -33,6 +34,9 @@ static inline void *stream_extend(struct peer *peer, size_t size) {
 
 /* Gives the room for the record's body. */
 void *stream_add(struct peer *peer, uint8_t kind, uint64_t number, size_t body_size);
+
+/* Gives the room for the op's output. */
+void *stream_answer(struct peer *peer, const struct op *op, enum fate fate);
 
 /* Does nothing if the peer is lost. */
 void stream_tell(struct peer *peer, const struct message *message);

@@ -58,7 +58,9 @@ static int create(struct session *session, uint64_t number, struct handle **out)
     return 0;
 }
 
-static void return_tallies(const struct handle *handle) {
+static void return_tallies_and_ranges(const struct handle *handle) {
+    ranges_take_from(&handle->slot->header->ranges,
+                     session_mark(handle->session->record->who.session));
     for (size_t i = TALLY_FIRST_OWNED; i < TALLY_COUNT; i++) {
         uint64_t owner = handle->session->record->who.session;
         atomic_compare_exchange_strong(&handle->slot->header->tallies[i].owner, &owner, 0);
@@ -74,10 +76,10 @@ static void destroy(struct handle *handle, enum fate fate, struct countdown *sto
     } else if (handle->owns) {
         slot_end(handle->slot, fate, stopped);
     } else if (handle->slot) {
+        if (dead)
+            return_tallies_and_ranges(handle);
         if (dead && handle->writable && handle->holder.grant)
             slot_lose_writer(handle->slot, dead);
-        if (dead)
-            return_tallies(handle);
         holder_detach(&handle->holder);
         slot_unref(handle->slot);
     }
@@ -157,6 +159,8 @@ static void on_proxy_resolved(struct proxy_user *user, int code) {
                   &(struct message){.who = proxy->owner,
                                     .access = access_of(handle),
                                     .size = proxy->size,
+                                    .offset = proxy->skew,
+                                    .key = proxy->link,
                                     .route = route | UINT64_C(1) << 32},
                   -1);
 }

@@ -1,6 +1,8 @@
 #include "daemon/session/lane.h"
 
+#include "daemon/memory/vigil.h"
 #include "daemon/peer/flight.h"
+#include "daemon/session/petitioner.h"
 #include <utlist.h>
 
 enum {
@@ -22,14 +24,17 @@ struct passage {
 
 struct lane {
     struct session *session; /* NULL once it has ended */
+    struct petitioner *petitioner;
     uint32_t number;
     struct slot *memory;
     struct lane_page *page;
     uint64_t position; /* of the next record to start */
     struct passage *passages;
-    const struct peer *peer; /* of those passages */
-    unsigned moving;
+    const struct peer *peer;   /* of those passages */
+    unsigned moving, parkable; /* passages that later ops could overtake */
+    uint64_t fence;            /* the position of the latest fenced op */
     enum fate previous_fate;
+    uint32_t unregistered; /* the local handle that the fabric refused last, until it takes one */
     struct handle *target, *local; /* the latest of each, to spare the lookup */
     unsigned empty_turns;
     bool watched, stalled;
@@ -65,6 +70,7 @@ int lane_open(struct session *session, const struct message *request) {
         return fail(SLOTCOMM_EINVAL, "the slot cannot hold a lane");
     struct lane *lane = NEW(struct lane);
     *lane = (struct lane){.session = session,
+                          .petitioner = petitioner_ref(session->petitioner),
                           .number = handle->number,
                           .memory = slot_ref(handle->slot),
                           .page = (struct lane_page *)handle->slot->data,
@@ -108,6 +114,7 @@ static void mark_failed(const struct passage *passage) {
 static void free_if_over(struct lane *lane) {
     if (lane->session || lane->passages)
         return;
+    petitioner_unref(lane->petitioner);
     slot_unref(lane->memory);
     free(lane);
 }
@@ -116,11 +123,12 @@ static void on_landed(struct flight *flight) {
     struct passage *passage = CONTAINER_OF(flight, struct passage, flight);
     struct lane *lane = passage->lane;
     passage->landed = true;
+    lane->parkable -= op_may_park(&flight->op);
     if (flight->fate && !passage->next)
         lane->previous_fate = flight->fate;
     if (passage->local && passage->counted && !flight->fate) {
         slot_count(passage->local, !op_writes(&flight->op), passage->counted);
-        bell_ring(&passage->local->header->bell);
+        slot_ring(passage->local);
     }
     bool awaited = false;
     while ((passage = lane->passages) && passage->landed) {
@@ -154,20 +162,21 @@ ALWAYS_INLINE bool read_submission(struct lane *lane, uint32_t size, struct subm
     out->target = resolve(lane, &lane->target, op->target);
     const struct proxy *proxy = out->target ? out->target->user.proxy : NULL;
     if (unlikely(!proxy || !out->target->fate || (op->flags & OP_PLACED) ||
-                 op_check(op, proxy->size, proxy->writable) != OP_VALID))
+                 op_check(op, proxy->size, proxy->writable) != OP_VALID ||
+                 !op_is_aligned(op, proxy->skew)))
         return false;
     uint64_t bytes = MAX(op_input_size(op), op_output_size(op));
     if (!op->local) {
         out->local = NULL;
         out->memory = (uint8_t *)(record + 1);
-        return bytes <= MAX_INLINE && size == op_record_size(bytes);
+        return op->length <= op_max_length(op) && size == op_record_size(bytes);
     }
     const struct handle *local = out->local = resolve(lane, &lane->local, op->local);
     if (unlikely(!local || !local->slot || !range_fits(local_offset, bytes, local->slot->size)))
         return false;
     out->memory = local->slot->data + local_offset;
     return size == op_record_size(sizeof local_offset) &&
-           (local->writable || !op_output_size(op)) && (op_is_plain(op) || bytes <= MAX_INLINE);
+           (local->writable || !op_output_size(op)) && op_is_plain(op);
 }
 
 static struct passage *begin_passage(struct lane *lane, const struct submission *submission) {
@@ -180,6 +189,7 @@ static struct passage *begin_passage(struct lane *lane, const struct submission 
         .local = submission->local ? slot_ref(submission->local->slot) : NULL,
         .counted = submission->op.flags & OP_COUNTED};
     DL_APPEND(lane->passages, passage);
+    lane->parkable += op_may_park(&submission->op);
     lane->peer = submission->target->user.proxy->peer;
     return passage;
 }
@@ -197,6 +207,7 @@ static enum outcome start_bulk(struct lane *lane, const struct submission *submi
     int code = proxy->peer->is_self ? 0 : slot_register(slot);
     if (code == FABRIC_BUSY || lane->moving == MAX_MOVING)
         return STALLED;
+    lane->unregistered = code ? submission->op.local : 0;
     if (code) {
         log_warning("%s", error_sentence());
         return refuse(lane, submission, FATE_UNREGISTERED);
@@ -212,13 +223,17 @@ ALWAYS_INLINE void start_small(struct lane *lane, const struct submission *submi
     struct passage *last = lane->passages ? lane->passages->prev : NULL;
     lane->previous_fate = FATE_NONE;
     if (last && flight_is_open(&last->flight, proxy->peer) && !op_output_size(op) &&
+        !op_has_preface(op) &&
         last->local == (submission->local ? submission->local->slot : NULL) &&
         last->flight.op.kind == op->kind) {
         flight_add(&last->flight, proxy, op, submission->memory);
         last->end = ring_next(LANE_CAPACITY, lane->position, op->size);
         last->counted += op->flags & OP_COUNTED;
     } else {
-        flight_send(&begin_passage(lane, submission)->flight, proxy);
+        struct flight *flight = &begin_passage(lane, submission)->flight;
+        flight_send(flight, proxy);
+        if (op_has_preface(op))
+            petitioner_sign(lane->petitioner, proxy->peer, flight_record(flight, proxy->peer));
     }
 }
 
@@ -228,8 +243,13 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
     const struct op *op = &submission->op;
     const struct peer *peer = submission->target->user.proxy->peer;
     bool bulk = submission->local && flight_is_bulk(peer, op);
-    bool blocked = (lane->passages && peer != lane->peer) ||
-                   (lane->moving && (op->flags & (OP_ORDERED | OP_CHAINED)));
+    if (unlikely(op->flags & OP_FENCED))
+        lane->fence = lane->position;
+    /* RMA passes small ops, and they pass it and parked ones. */
+    bool blocked =
+        lane->passages &&
+        (peer != lane->peer || (bulk && lane->passages->start < lane->fence) ||
+         ((lane->moving || lane->parkable) && (op->flags & (OP_ORDERED | OP_CHAINED | OP_FENCED))));
     if (unlikely(ending && (bulk || blocked)))
         return refuse(lane, submission, FATE_DIED);
     if (unlikely(blocked))
@@ -238,6 +258,8 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
         return refuse(lane, submission, submission->target->fate);
     if (unlikely(lane->previous_fate && (op->flags & OP_CHAINED)))
         return refuse(lane, submission, lane->previous_fate);
+    if (unlikely(lane->unregistered && lane->unregistered == op->local && (op->flags & OP_CHAINED)))
+        return refuse(lane, submission, FATE_UNREGISTERED);
     if (unlikely(!flight_has_room(peer) && !ending))
         return STALLED;
     if (bulk)

@@ -3,6 +3,7 @@
 #include "daemon/session/handle.h"
 #include "daemon/session/inspect.h"
 #include "daemon/session/lane.h"
+#include "daemon/session/petitioner.h"
 #include "daemon/session/seat.h"
 
 static int hello(struct session *session, const struct message *request) {
@@ -45,6 +46,10 @@ static int (*const HANDLERS[])(struct session *, const struct message *) = {
     [MESSAGE_JOIN] = seat_join,
     [MESSAGE_LEAVE] = seat_leave,
     [MESSAGE_INSPECT] = inspect_topic,
+    [MESSAGE_PETITION] = petitioner_ask,
+    [MESSAGE_RUNG] = petitioner_rang,
+    [MESSAGE_FORGET] = petitioner_forget,
+    [MESSAGE_EVENTS] = session_open_events,
 };
 
 void request_handle(struct session *session, const struct message *request) {

@@ -3,6 +3,7 @@
 #include "daemon/log.h"
 #include "daemon/session/handle.h"
 #include "daemon/session/lane.h"
+#include "daemon/session/petitioner.h"
 #include "daemon/session/request.h"
 #include "daemon/session/seat.h"
 #include "daemon/turn.h"
@@ -25,15 +26,43 @@ struct reply {
 static struct session *sessions, *ending;
 static bool heard, hung_up;
 
-void session_ring(struct session *session) {
-    if (session->page && !hung_up)
-        bell_ring(&session->page->bell);
+/* The bell's fence pairs with the client's after it has begun to listen. */
+static void announce(struct session *session, uint32_t kinds) {
     turn_note_delivery();
+    if (!session->page || hung_up)
+        return;
+    bell_ring(&session->page->bell);
+    if (session->events >= 0 && (atomic_load(&session->page->listening) & kinds) &&
+        atomic_exchange(&session->page->listening, 0))
+        (void)send(session->events, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void session_ring(struct session *session) {
+    announce(session, LISTEN_PROGRESS);
 }
 
 void session_note_ending(struct session *session) {
     atomic_fetch_add(&session->page->endings, 1);
-    session_ring(session);
+    announce(session, LISTEN_NEWS);
+}
+
+void session_nudge(struct session *session) {
+    if (session->page)
+        atomic_fetch_add(&session->page->nudges, 1);
+    announce(session, LISTEN_NEWS);
+}
+
+int session_open_events(struct session *session, const struct message *request) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return fail_system("make an event descriptor in the daemon");
+    shutdown(ends[0], SHUT_RD); /* so that the client cannot park descriptors in it */
+    if (session->events >= 0)
+        close(session->events);
+    session->events = ends[0];
+    session_reply(session, request->id, 0, NULL, ends[1]);
+    close(ends[1]);
+    return 0;
 }
 
 void session_end(struct session *session) {
@@ -176,6 +205,8 @@ void session_accept(int fd, bool starved) {
         client.uid};
     session->owner.session = session->record;
     session->charge = charge;
+    session->petitioner = petitioner_create(session);
+    session->events = -1;
     session->socket = watch_open(fd, UV_READABLE, on_socket, session);
     int process = pidfd_open(client.pid, 0); /* fails for a client outside our pid namespace */
     if (process >= 0)
@@ -188,6 +219,9 @@ static void hang_up(struct session *session) {
     watch_close(session->socket);
     watch_close(session->process);
     session->socket = session->process = NULL;
+    if (session->events >= 0)
+        close(session->events);
+    session->events = -1;
     if (session->page)
         bell_ring(&session->page->bell);
 }
@@ -198,6 +232,7 @@ static void destroy(struct session *session) {
     lanes_end(session);
     seats_end(session, FATE_DIED);
     handles_end(session);
+    petitioner_leave(session->petitioner);
     slot_owner_end(&session->owner);
     while (session->replies)
         drop_reply(session);

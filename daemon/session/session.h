@@ -15,6 +15,8 @@ struct session {
     struct handle *handles;
     struct lane *lanes;
     struct seat *seats;
+    struct petitioner *petitioner;
+    int events; /* the daemon's end of the event descriptor, or -1 */
     bool ending;
     struct session *prev, *next;
 };
@@ -30,6 +32,11 @@ void session_reply(struct session *session, uint64_t id, int code, const struct 
 void session_ring(struct session *session);
 /* The same after a handle or a fellow rank has come to an end. */
 void session_note_ending(struct session *session);
+/* The same after a lock has been granted, or a watched slot has changed. */
+void session_nudge(struct session *session);
+
+/* Answers a request for the event descriptor, unless it gives an error. */
+int session_open_events(struct session *session, const struct message *request);
 
 /* Ends the session on the loop's next turn, so any code may call these. */
 void session_end(struct session *session);

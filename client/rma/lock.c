@@ -1,0 +1,179 @@
+/* The client's side of proto/lock.h. */
+#include "client/rma/lock.h"
+
+#include "client/core/flush.h"
+#include "client/core/wait.h"
+#include "client/rma/atomic.h"
+#include "client/rma/petition.h"
+
+struct attempt {
+    slotcomm_slot *slot;
+    struct op op;
+    unsigned thread;
+    _Atomic uint64_t *word; /* if the slot is mapped here */
+    int answer;
+    uint32_t nudges;
+};
+
+ALWAYS_INLINE _Atomic uint64_t *word_of(const slotcomm_slot *slot, size_t place) {
+    return place == SLOTCOMM_WHOLE_SLOT ? &slot->header->lock
+                                        : (_Atomic uint64_t *)(slot->data + place);
+}
+
+/* Sequentially consistent, so that each holder sees all that the one before did. */
+ALWAYS_INLINE bool swap(_Atomic uint64_t *word, uint64_t from, uint64_t to) {
+    return atomic_compare_exchange_strong(word, &from, to);
+}
+
+ALWAYS_INLINE bool take(_Atomic uint64_t *word, const slotcomm_slot *slot, unsigned thread,
+                        unsigned mode) {
+    return swap(word, 0, lock_word(slot->session->who.session, thread, mode));
+}
+
+/* Relaxed: the swap checks it again. */
+ALWAYS_INLINE bool give_back(_Atomic uint64_t *word, const slotcomm_slot *slot, unsigned thread) {
+    uint64_t held = atomic_load_explicit(word, memory_order_relaxed);
+    return (held & ~(uint64_t)(LOCK_SHARED | LOCK_EXCLUSIVE)) ==
+               lock_word(slot->session->who.session, thread, 0) &&
+           swap(word, held, 0);
+}
+
+static int begin(struct attempt *attempt, slotcomm_slot *slot, size_t place, enum lock_wish wish,
+                 unsigned mode, unsigned thread) {
+    bool whole = place == SLOTCOMM_WHOLE_SLOT;
+    *attempt = (struct attempt){.slot = slot,
+                                .op = {.kind = OP_LOCK,
+                                       .flags = wish == LOCK_RELEASE ? OP_ORDERED : 0,
+                                       .type = mode,
+                                       .operation = wish,
+                                       .offset = whole ? 0 : place,
+                                       .length = whole ? 0 : sizeof(uint64_t)},
+                                .thread = thread};
+    if (wish != LOCK_RELEASE && mode != SLOTCOMM_SHARED && mode != SLOTCOMM_EXCLUSIVE)
+        return fail(SLOTCOMM_EINVAL,
+                    "the lock's mode is unknown; pass SLOTCOMM_SHARED or SLOTCOMM_EXCLUSIVE");
+    int code = route_check(slot, &attempt->op);
+    if (!code && !slot->number)
+        return fail(SLOTCOMM_EWRAPPED, "wrapped memory cannot be locked, because the daemon does "
+                                       "not own it; use slotcomm_alloc or slotcomm_adopt");
+    attempt->word = code || slot->route ? NULL : word_of(slot, place);
+    return code;
+}
+
+/* A short hold is waited out without the daemon, unless there is a queue to be fair to. */
+static int take_when_free(struct wait *wait) {
+    struct attempt *attempt = wait->context;
+    uint64_t word = atomic_load(attempt->word);
+    if (!word && take(attempt->word, attempt->slot, attempt->thread, attempt->op.type))
+        attempt->answer = ANSWER_DONE;
+    return attempt->answer == ANSWER_DONE || wait->drowsy ||
+           (word & (LOCK_MANAGED | LOCK_ORPHANED | (attempt->op.type & LOCK_SHARED)));
+}
+
+static int ask(struct attempt *attempt) {
+    attempt->nudges = atomic_load(&attempt->slot->session->page->nudges);
+    attempt->answer = petition(attempt->slot, &attempt->op, attempt->thread);
+    return MIN(attempt->answer, 0);
+}
+
+static int ask_when_nudged(struct wait *wait) {
+    struct attempt *attempt = wait->context;
+    int code = route_check(attempt->slot, &attempt->op);
+    if (!code && atomic_load(&wait->session->page->nudges) != attempt->nudges)
+        code = ask(attempt);
+    return code ?: attempt->answer != ANSWER_BUSY;
+}
+
+static int queue(struct attempt *attempt) {
+    struct kept_error failure = {0};
+    error_keep(&failure, wait_until(&(struct wait){attempt->slot->session, ask_when_nudged, attempt,
+                                                   .what = "a lock"}));
+    if (failure.code) {
+        attempt->op.operation = LOCK_WITHDRAW;
+        (void)ask(attempt);
+    }
+    return error_take(&failure);
+}
+
+static NOINLINE int acquire(slotcomm_slot *slot, size_t place, unsigned mode, unsigned thread,
+                            bool *taken, bool *inherited) {
+    struct attempt attempt;
+    int code = begin(&attempt, slot, place, taken ? LOCK_TRY : LOCK_QUEUE, mode, thread);
+    if (code)
+        return code;
+    attempt.answer =
+        attempt.word && take(attempt.word, slot, thread, mode) ? ANSWER_DONE : ANSWER_BUSY;
+    if (attempt.answer == ANSWER_BUSY && attempt.word && !taken)
+        code =
+            wait_until(&(struct wait){slot->session, take_when_free, &attempt, .what = "a lock"});
+    if (!code && attempt.answer == ANSWER_BUSY)
+        code = ask(&attempt);
+    if (!code && attempt.answer == ANSWER_BUSY && !taken)
+        code = queue(&attempt);
+    if (code)
+        return code;
+    if (attempt.answer == ANSWER_HELD_ALREADY)
+        return fail(SLOTCOMM_EINVAL,
+                    "this thread holds the lock already, and would wait for ever; unlock it first");
+    if (attempt.answer > ANSWER_BUSY)
+        return fail_no_room("lock");
+    if (taken)
+        *taken = attempt.answer != ANSWER_BUSY;
+    if (inherited)
+        *inherited = attempt.answer == ANSWER_INHERITED;
+    return 0;
+}
+
+static NOINLINE int release(slotcomm_slot *slot, size_t place, unsigned thread) {
+    struct attempt attempt;
+    int code = begin(&attempt, slot, place, LOCK_RELEASE, 0, thread);
+    /* Afar, the release travels behind the thread's transfers, and so saves a round trip. */
+    if (code || (attempt.word && (code = flush_wait(slot, FLUSH_ALL, WAIT_LIMITED))))
+        return code;
+    if (!(attempt.word && give_back(attempt.word, slot, thread)) && (code = ask(&attempt)))
+        return code;
+    if (attempt.answer != ANSWER_DONE)
+        return fail(SLOTCOMM_EINVAL, "this thread does not hold the lock; only the thread that "
+                                     "took it can unlock it, once");
+    return flush_report(slot);
+}
+
+/* The common case, which makes no call. */
+ALWAYS_INLINE bool is_at_hand(const slotcomm_slot *slot, size_t place) {
+    bool whole = place == SLOTCOMM_WHOLE_SLOT;
+    return likely(thread_seat && slot && slot->number &&
+                  (whole ? !slot->route && slot->writable && slot_fate(slot) == FATE_LIVE
+                         : word_is_at_hand(slot, place, sizeof(uint64_t))));
+}
+
+int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode, bool *inherited) {
+    if (inherited)
+        *inherited = false;
+    if (is_at_hand(slot, place) && (mode == SLOTCOMM_SHARED || mode == SLOTCOMM_EXCLUSIVE) &&
+        take(word_of(slot, place), slot, thread_seat, mode))
+        return 0;
+    return acquire(slot, place, mode, thread_number(), NULL, inherited);
+}
+
+int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode, bool *taken,
+                      bool *inherited) {
+    if (!taken)
+        return fail_null("taken");
+    *taken = false;
+    return acquire(slot, place, mode, thread_number(), taken, inherited);
+}
+
+int slotcomm_unlock(slotcomm_slot *slot, size_t place) {
+    if (is_at_hand(slot, place) && !lanes_first(slot->session) &&
+        give_back(word_of(slot, place), slot, thread_seat))
+        return 0;
+    return release(slot, place, thread_number());
+}
+
+int session_try_lock(slotcomm_slot *slot, size_t place, bool *taken) {
+    return acquire(slot, place, SLOTCOMM_EXCLUSIVE, 0, taken, NULL);
+}
+
+int session_unlock(slotcomm_slot *slot, size_t place) {
+    return release(slot, place, 0);
+}

@@ -1,0 +1,28 @@
+/* Locks that keep cooperating processes apart; they do not stop anybody's transfers.
+ *
+ * A lock belongs to the thread that took it, through whichever handle. Waiters are served in the
+ * order in which they queued. If a holder dies or closes its session, the lock passes on, and the
+ * next holder finds `inherited` set: the data may be half written. `inherited` may be NULL. */
+#ifndef SLOTCOMM_LOCK_H
+#define SLOTCOMM_LOCK_H
+
+#include <slotcomm/base.h>
+
+typedef enum slotcomm_lock_mode { SLOTCOMM_SHARED = 1, SLOTCOMM_EXCLUSIVE } slotcomm_lock_mode;
+
+/* For `place`: the lock that every slot has beside its bytes. A read-only token can take it shared.
+ * Any other place is the offset of an aligned 64-bit word, which starts as 0 and serves as a lock
+ * and as nothing else. */
+#define SLOTCOMM_WHOLE_SLOT SIZE_MAX
+
+/* A call that times out gives up its place in the queue. */
+SLOTCOMM_API int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
+                               bool *inherited);
+SLOTCOMM_API int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
+                                   bool *taken, bool *inherited);
+
+/* Completes the thread's transfers through the handle, and then unlocks. If one of them failed, it
+ * unlocks all the same and reports that. */
+SLOTCOMM_API int slotcomm_unlock(slotcomm_slot *slot, size_t place);
+
+#endif

@@ -1,0 +1,157 @@
+/* Locks. */
+#include "tests/harness.h"
+
+#define WHOLE SLOTCOMM_WHOLE_SLOT
+
+enum { UPDATES = 150, THREADS = 2 };
+
+static void update(int thread, void *slot) {
+    for (int i = 0; i < UPDATES; i++) {
+        size_t place = i % 2 ? WHOLE : 32, at = i % 2 * 16;
+        bool reads = (i / 2 + thread) % 3 == 0, inherited;
+        OK(slotcomm_lock(slot, place, reads ? SLOTCOMM_SHARED : SLOTCOMM_EXCLUSIVE, &inherited));
+        uint64_t value = read_word(slot, at) + 1;
+        CHECK(!inherited && read_word(slot, at + 8) + 1 == value);
+        if (!reads) {
+            OK(slotcomm_put(slot, at, &value, sizeof value));
+            sched_yield();
+            OK(slotcomm_put(slot, at + 8, &value, sizeof value));
+        }
+        OK(slotcomm_unlock(slot, place));
+    }
+}
+
+BEHAVIOUR(lock, keeps_threads_and_nodes_apart, .ranks = 4) {
+    slotcomm_slot *slot = share(0, 40, SLOTCOMM_READ_WRITE);
+    in_threads(THREADS, update, slot);
+    meet();
+    CHECK_EQUAL(read_word(slot, 0) + read_word(slot, 16), me.size * THREADS * UPDATES * 2 / 3);
+    CHECK_EQUAL(read_word(slot, 32), 0);
+}
+
+static bool can_take(slotcomm_slot *slot, slotcomm_lock_mode mode) {
+    bool taken;
+    OK(slotcomm_try_lock(slot, WHOLE, mode, &taken, NULL));
+    if (taken)
+        OK(slotcomm_unlock(slot, WHOLE));
+    return taken;
+}
+
+BEHAVIOUR(lock, readers_share_but_do_not_pass_a_waiting_writer, .ranks = 3) {
+    slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
+    if (me.rank == 0)
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_SHARED, NULL));
+    meet();
+    if (me.rank == 2) {
+        CHECK(can_take(slot, SLOTCOMM_SHARED) && !can_take(slot, SLOTCOMM_EXCLUSIVE));
+        notify(1);
+        EVENTUALLY(!can_take(slot, SLOTCOMM_SHARED));
+        notify(0);
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_SHARED, NULL));
+        CHECK_EQUAL(read_word(slot, 0), 1);
+    } else if (me.rank == 1) {
+        await(2);
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+        OK(slotcomm_put(slot, 0, &(uint64_t){1}, 8));
+    } else {
+        await_asleep(2);
+    }
+    OK(slotcomm_unlock(slot, WHOLE));
+}
+
+/* Rank 0 owns the slot, and a waiter dies before the holder does. */
+static void pass_on(int holder, int doomed, const int heirs[2]) {
+    slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
+    bool inherited;
+    if (me.rank == holder)
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+    meet();
+    if (me.rank == holder) {
+        await_asleep(doomed);
+        await_asleep(heirs[0]);
+        await_asleep(heirs[1]);
+        kill_rank(doomed);
+        kill_rank(holder);
+    }
+    notify(holder);
+    OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, &inherited));
+    uint64_t earlier = read_word(slot, 0);
+    CHECK_EQUAL(inherited, earlier == 0);
+    write_word(slot, 0, earlier + 1);
+    OK(slotcomm_unlock(slot, WHOLE));
+}
+
+BEHAVIOUR(lock, passes_on_from_a_dead_holder_nearby, .ranks = 4) {
+    pass_on(1, 2, (int[]){0, 3});
+}
+
+BEHAVIOUR(lock, passes_on_from_a_dead_holder_afar, .ranks = 4) {
+    pass_on(3, 1, (int[]){0, 2});
+}
+
+BEHAVIOUR(lock, a_death_that_nobody_waited_for_is_told_once, .ranks = 2) {
+    slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
+    bool taken, inherited;
+    if (me.rank == 1)
+        OK(slotcomm_lock(slot, 0, SLOTCOMM_EXCLUSIVE, NULL));
+    meet();
+    if (me.rank == 1)
+        return;
+    kill_rank(1);
+    for (int turn = 0; turn < 2; turn++) {
+        EVENTUALLY(slotcomm_try_lock(slot, 0, SLOTCOMM_SHARED, &taken, &inherited) || taken);
+        CHECK(taken && inherited == !turn);
+        OK(slotcomm_unlock(slot, 0));
+    }
+}
+
+BEHAVIOUR(lock, bad_input_time_limits_and_a_dead_owner, .ranks = 2) {
+    slotcomm_slot *slot = share(1, 16, SLOTCOMM_READ_WRITE), *fixed = share(1, 8, SLOTCOMM_READ);
+    if (me.rank == 1) {
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+        meet();
+        await(0);
+        OK(slotcomm_unlock(slot, WHOLE));
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+        notify(0);
+        await_asleep(0);
+        kill_rank(1);
+    }
+    meet();
+    write_word(slot, 8, 12345);
+    FAILS_SAYING(slotcomm_unlock(slot, WHOLE), SLOTCOMM_EINVAL, "does not hold");
+    FAILS_SAYING(slotcomm_unlock(slot, 8), SLOTCOMM_EINVAL, "does not hold");
+    CHECK_EQUAL(read_word(slot, 8), 12345);
+    FAILS_SAYING(slotcomm_lock(slot, 4, SLOTCOMM_SHARED, NULL), SLOTCOMM_EINVAL, "misaligned");
+    FAILS(slotcomm_lock(slot, 16, SLOTCOMM_SHARED, NULL), SLOTCOMM_ERANGE);
+    FAILS(slotcomm_lock(slot, 0, 0, NULL), SLOTCOMM_EINVAL);
+    FAILS(slotcomm_lock(wrapped_slot(&slot, 8), WHOLE, SLOTCOMM_SHARED, NULL), SLOTCOMM_EWRAPPED);
+    FAILS(slotcomm_lock(fixed, WHOLE, SLOTCOMM_EXCLUSIVE, NULL), SLOTCOMM_EREADONLY);
+    OK(slotcomm_lock(fixed, WHOLE, SLOTCOMM_SHARED, NULL));
+    FAILS_SAYING(slotcomm_lock(fixed, WHOLE, SLOTCOMM_SHARED, NULL), SLOTCOMM_EINVAL, "already");
+    OK(slotcomm_unlock(fixed, WHOLE));
+
+    OK(slotcomm_set_timeout(me.session, 20));
+    FAILS(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL), SLOTCOMM_ETIMEDOUT);
+    OK(slotcomm_set_timeout(me.session, 0));
+    notify(1);
+    await(1);
+    notify(1);
+    FAILS_SAYING(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL), SLOTCOMM_EDEAD, name_of(1));
+}
+
+SCENARIO(lock, passes_on_from_a_lost_node, .ranks = 2, .nodes = 2, .own_daemons = true) {
+    slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
+    bool inherited;
+    if (me.rank == 1)
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+    meet();
+    if (me.rank == 1) {
+        await_asleep(0);
+        kill_daemon(1);
+        return;
+    }
+    notify(1);
+    OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, &inherited));
+    CHECK(inherited);
+}
