@@ -55,8 +55,7 @@ static void free_bookkeeping(struct slot *slot) {
     if (slot->cell)
         arena_give_back(slot->cell);
     segment_unref(slot->segment);
-    charge_return(&slot->byte_charge);
-    charge_return(&slot->slot_charge);
+    slot_cost_return(&slot->cost);
     store_remove(slot->record);
     free(slot->registration_error.sentence);
     free(slot);
@@ -102,8 +101,7 @@ static int create(const struct slot_owner *owner, size_t size, enum slot_kind ki
                                          .uid = uid,
                                          .kind = kind,
                                          .fate = FATE_LIVE};
-    return charge_take(&slot->byte_charge, uid, RESOURCE_BYTES, size)
-               ?: charge_take(&slot->slot_charge, uid, RESOURCE_SLOTS, 1);
+    return slot_cost_take(&slot->cost, uid, size, kind == SLOT_ADOPTED);
 }
 
 static int place(struct slot *slot, struct segment *segment, size_t header_offset,

@@ -4,7 +4,7 @@
 
 #include "daemon/fabric/fabric.h"
 #include "daemon/memory/arena.h"
-#include "daemon/memory/user.h"
+#include "daemon/memory/cost.h"
 #include "proto/error.h"
 #include "proto/frame.h"
 #include "proto/shared.h"
@@ -26,7 +26,7 @@ struct slot {
     struct region *region;
     bool registering;
     struct kept_error registration_error;
-    struct charge byte_charge, slot_charge;
+    struct slot_cost cost;
 };
 
 /* What one session's slots have in common. */
