@@ -1,6 +1,7 @@
 #include "client/core/call.h"
 
 #include "client/core/wait.h"
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -43,13 +44,21 @@ void call_and_forget(slotcomm_session *session, const struct message *request) {
     (void)send_request(session, *request, 0);
 }
 
+int descriptor_move_up(int fd) {
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
 static int take_descriptor(slotcomm_session *session) {
     int fd = -1;
     if (buffer_size(&session->descriptors)) {
         memcpy(&fd, buffer_data(&session->descriptors), sizeof fd);
         buffer_consume(&session->descriptors, sizeof fd);
     }
-    return fd;
+    return descriptor_move_up(fd);
 }
 
 /* False if the stream cannot be followed any further. */

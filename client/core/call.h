@@ -24,6 +24,10 @@ void reply_free(struct reply *reply);
 /* Sends a request that gets no reply. */
 void call_and_forget(slotcomm_session *session, const struct message *request);
 
+/* Moves a new descriptor off the number of a closed standard stream, which the program may still
+ * write to. An error passes through; -1 sets errno. */
+int descriptor_move_up(int fd);
+
 /* Reads what the socket holds, and notices if it has closed. */
 void calls_receive(slotcomm_session *session);
 void calls_close(slotcomm_session *session);

@@ -53,8 +53,8 @@ static void discard(struct belonging *belonging) {
 static int open_descriptors(struct events *events) {
     struct reply reply;
     struct epoll_event readable = {.events = EPOLLIN};
-    if ((events->set = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        (events->flag = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+    if ((events->set = descriptor_move_up(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
+        (events->flag = descriptor_move_up(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0 ||
         epoll_ctl(events->set, EPOLL_CTL_ADD, events->flag, &readable))
         return fail_system("make the event descriptor");
     int code =
