@@ -40,7 +40,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 
-set(parts proto client)
+set(parts proto client client/shmem)
 if(SLOTCOMM_PROGRAMS)
     list(APPEND parts daemon cli man)
 endif()
