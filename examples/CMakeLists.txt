@@ -5,3 +5,11 @@ foreach(source ${sources})
     add_executable(${example} ${source})
     target_link_libraries(${example} PRIVATE slotcomm)
 endforeach()
+
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+target_link_libraries(kv-cache PRIVATE PkgConfig::UV)
+
+file(GLOB sources CONFIGURE_DEPENDS schwarz/*.c)
+add_executable(schwarz ${sources})
+target_include_directories(schwarz PRIVATE .)
+target_link_libraries(schwarz PRIVATE slotcomm m)

@@ -22,4 +22,5 @@ add_suite(behaviour-tests *.c harness/*.c)
 target_link_libraries(behaviour-tests PRIVATE slotcomm PkgConfig::JANSSON)
 target_compile_definitions(behaviour-tests PRIVATE PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                            SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(behaviour-tests slotcommd slotcomm-command slotcomm-bench heat share-file)
+add_dependencies(behaviour-tests slotcommd slotcomm-command slotcomm-bench heat share-file
+                 schwarz tensor-allreduce kv-cache)
