@@ -69,23 +69,15 @@ static inline uint64_t scramble(uint64_t value) {
 
 uint64_t scramble_bytes(const void *data, size_t size);
 
-/* A plan is filled, started and finished. Empty steps are left out, on both sides alike. */
+/* A plan is filled and then run. Empty steps are left out, on both sides alike. */
 void plan_give(slotcomm_group *group, int rank, const void *data, size_t size);
 /* NULL if the step was left out. Otherwise its options may be set, until the next is added. */
 struct step *plan_take(slotcomm_group *group, int rank, void *data, size_t size);
 
-/* Starts the steps and waits for the takes, which can then be read in the order they were added. */
-int plan_start(slotcomm_group *group);
-static inline struct step *plan_steps(const slotcomm_group *group) {
-    return (struct step *)group->plan.memory;
-}
-
-/* Returns what was borrowed, waits for the gives and empties the plan. It passes an error on. */
-int plan_finish(slotcomm_group *group, int code);
-
-static inline int plan_run(slotcomm_group *group) {
-    return plan_finish(group, plan_start(group));
-}
+/* Makes the run fail, and the group with it. */
+void plan_fail(slotcomm_group *group, int code);
+/* Runs the steps and empties the plan. */
+int plan_run(slotcomm_group *group);
 
 /* Ends a call that has run plans. */
 int collective_end(struct round *round, int code);

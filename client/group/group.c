@@ -109,7 +109,7 @@ static int enter(slotcomm_group *group, const struct invitation *invitation,
                               .text = bytes_of(invitation->name),
                               .rank = (uint64_t)group->rank,
                               .size = (uint64_t)group->size};
-    int code = links_open(group)
+    int code = links_open(group, board_size(group))
                    ?: slot_promote(group->inbox, SLOTCOMM_READ_WRITE, WAIT_LIMITED, &request.token);
     if (code)
         return code;
@@ -122,7 +122,7 @@ static int enter(slotcomm_group *group, const struct invitation *invitation,
     else
         group->party.roster = roster;
     reply_free(&reply);
-    return code ?: rounds_open(group);
+    return code ?: rounds_open(group) ?: board_open(group);
 }
 
 int group_join(slotcomm_session *session, const struct invitation *invitation,

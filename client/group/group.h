@@ -4,6 +4,13 @@
 
 #include "client/core/slot.h"
 
+enum { BOARD_CHANNELS = 8 };
+
+struct span {
+    uint8_t *data;
+    size_t size;
+};
+
 struct slotcomm_group {
     struct party party;
     slotcomm_session *session;
@@ -28,7 +35,10 @@ struct slotcomm_group {
 
     /* loan.c */
     struct borrowed *borrowed;
-    size_t loans_in_use; /* while not 0, no borrowed slot is let go */
+
+    /* board.c */
+    struct board *board;
+    uint32_t board_rounds[BOARD_CHANNELS];
 
     /* round.c */
     struct schedule *schedule;

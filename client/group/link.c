@@ -28,14 +28,18 @@ static size_t ring_start(const slotcomm_group *group, int rank) {
     return align_up(credit_offset(group, group->size), CACHE_LINE) + (size_t)rank * stride;
 }
 
-int links_open(slotcomm_group *group) {
+static size_t annex_start(const slotcomm_group *group) {
+    return align_up(ring_start(group, group->size), page_size());
+}
+
+int links_open(slotcomm_group *group, size_t annex_size) {
     group->ring_capacity = LARGEST_RING;
     while (group->ring_capacity > SMALLEST_RING &&
            group->ring_capacity * (size_t)group->size > RINGS_BUDGET)
         group->ring_capacity /= 2;
     group->links = (struct link **)calloc((size_t)group->size, sizeof(struct link *));
     return group->links
-               ? slot_alloc_internal(group->session, ring_start(group, group->size), &group->inbox)
+               ? slot_alloc_internal(group->session, annex_start(group) + annex_size, &group->inbox)
                : fail_no_memory();
 }
 
@@ -132,6 +136,27 @@ static NOINLINE int open_link(slotcomm_group *group, struct link *link) {
         link->inbox = NULL;
     }
     return code;
+}
+
+static int open_link_to(slotcomm_group *group, int rank, slotcomm_slot **inbox) {
+    struct link *link = link_to(group, rank);
+    int code = !link ? fail_no_memory() : link->inbox || link->closed ? 0 : open_link(group, link);
+    *inbox = code ? NULL : link->inbox;
+    return code;
+}
+
+int link_annex_of(slotcomm_group *group, int rank, void **out) {
+    slotcomm_slot *inbox;
+    int code = open_link_to(group, rank, &inbox);
+    *out = inbox ? inbox->data + annex_start(group) : NULL;
+    return code;
+}
+
+/* If it cannot be reached, it looks again by itself within PROBE_INTERVAL. */
+void link_ring(slotcomm_group *group, int rank) {
+    slotcomm_slot *inbox;
+    if (open_link_to(group, rank, &inbox) == 0 && inbox)
+        slot_ring(inbox);
 }
 
 /* Acquire: they have finished reading what the credit covers. */

@@ -43,7 +43,8 @@ struct link {
     bool buried;
 };
 
-int links_open(slotcomm_group *group);
+/* An annex is room for other uses at the end of the inbox. */
+int links_open(slotcomm_group *group, size_t annex_size);
 /* Waits for the letters that are under way. */
 void links_drain(slotcomm_group *group);
 void links_close(slotcomm_group *group);
@@ -60,6 +61,11 @@ struct link *link_create(slotcomm_group *group, int rank);
 static inline struct link *link_to(slotcomm_group *group, int rank) {
     return likely(group->links[rank]) ? group->links[rank] : link_create(group, rank);
 }
+
+/* Gives the annex of a rank on this node, or NULL if that is gone. */
+int link_annex_of(slotcomm_group *group, int rank, void **out);
+/* Wakes a rank on this node. */
+void link_ring(slotcomm_group *group, int rank);
 
 /* Adds those who have sent their first letter to the known links. */
 int links_discover(slotcomm_group *group);

@@ -23,7 +23,7 @@ static inline bool loan_exists(const struct loan *loan) {
 void loan_recall(slotcomm_group *group, const struct loan *loan);
 int loan_check_held(const slotcomm_slot *lender);
 
-/* Gives the lender's slot. It stays valid under the lock, or while `loans_in_use` is raised. */
+/* Gives the lender's slot. It stays valid until the group next makes progress. */
 int loan_open(slotcomm_group *group, const struct loan *loan, slotcomm_slot **out);
 
 /* Lets go of the slots whose lenders have released them, so that their memory is freed. */

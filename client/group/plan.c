@@ -6,10 +6,6 @@
 /* Rounds have tag 0. */
 enum { PLAN_TAG = 1 };
 
-static size_t step_count(const slotcomm_group *group) {
-    return group->plan.end / sizeof(struct step);
-}
-
 static struct step *add(slotcomm_group *group, int rank, void *data, size_t size, bool gives) {
     struct step *step = size ? (struct step *)buffer_reserve(&group->plan, sizeof *step) : NULL;
     if (step) {
@@ -17,9 +13,7 @@ static struct step *add(slotcomm_group *group, int rank, void *data, size_t size
         step->gives = gives;
         group->plan.end += sizeof *step;
     } else if (size) {
-        pthread_mutex_lock(&group->lock);
-        steps_break(group, fail_no_memory());
-        pthread_mutex_unlock(&group->lock);
+        plan_fail(group, fail_no_memory());
     }
     return step;
 }
@@ -45,19 +39,14 @@ void plan_give_to_locals(slotcomm_group *group, const void *data, size_t size) {
 
 struct plan_wait {
     slotcomm_group *group;
-    bool for_gives;
-    size_t passed; /* steps before this one need no further look */
+    struct step *next, *end; /* the steps that still need a look */
 };
 
 static int look_at_steps(struct plan_wait *plan) {
-    for (; plan->passed < step_count(plan->group); plan->passed++) {
-        struct step *step = &plan_steps(plan->group)[plan->passed];
-        if (step->gives != plan->for_gives)
-            continue;
-        if (!step->done || unlikely(step->error.code))
-            return step->done ? error_take(&step->error) : 0;
-    }
-    return !plan->group->answers_owed;
+    for (; plan->next != plan->end; plan->next++)
+        if (!plan->next->done || unlikely(plan->next->error.code))
+            return plan->next->done ? error_take(&plan->next->error) : 0;
+    return steps_check_unbroken(plan->group) ?: !plan->group->answers_owed;
 }
 
 static int check_plan(struct wait *wait) {
@@ -73,44 +62,35 @@ static int check_plan(struct wait *wait) {
     return outcome;
 }
 
-static int wait_for(slotcomm_group *group, bool gives) {
-    return wait_until(&(struct wait){group->session, check_plan,
-                                     &(struct plan_wait){group, gives, 0}, "the other ranks",
-                                     group->party.bell, .deadline = WAIT_FOREVER});
-}
-
-int plan_start(slotcomm_group *group) {
-    struct step *steps = plan_steps(group);
+int plan_run(slotcomm_group *group) {
+    struct step *steps = (struct step *)group->plan.memory;
+    size_t count = group->plan.end / sizeof *steps;
     pthread_mutex_lock(&group->lock);
     /* Gives first: a take may copy at once, and others would wait for that. */
-    for (size_t i = 0; i < step_count(group); i++)
+    for (size_t i = 0; i < count; i++)
         if (steps[i].gives)
             step_give(group, &steps[i]);
-    for (size_t i = 0; i < step_count(group); i++)
+    for (size_t i = 0; i < count; i++)
         if (!steps[i].gives)
             step_take(group, &steps[i]);
-    int code = unlikely(group->broken.code) ? step_check(group, &(struct step){0}) : 0;
     pthread_mutex_unlock(&group->lock);
-    return code ?: wait_for(group, false);
-}
-
-int plan_finish(slotcomm_group *group, int code) {
-    struct step *steps = plan_steps(group);
-    struct kept_error failure = {0};
-    error_keep(&failure, code);
-    pthread_mutex_lock(&group->lock);
-    for (size_t i = 0; i < step_count(group); i++)
-        error_keep(&failure, step_return_loan(group, &steps[i]));
-    pthread_mutex_unlock(&group->lock);
-    if (likely(!failure.code))
-        error_keep(&failure, wait_for(group, true));
-    if (unlikely(code = error_take(&failure))) {
+    int code =
+        wait_until(&(struct wait){group->session, check_plan,
+                                  &(struct plan_wait){group, steps, count ? steps + count : steps},
+                                  "the other ranks", group->party.bell, .deadline = WAIT_FOREVER});
+    if (unlikely(code)) {
         pthread_mutex_lock(&group->lock);
         steps_abandon(group, code);
         pthread_mutex_unlock(&group->lock);
-        for (size_t i = 0; i < step_count(group); i++)
+        for (size_t i = 0; i < count; i++)
             free(steps[i].error.sentence);
     }
     buffer_clear(&group->plan);
     return code;
+}
+
+void plan_fail(slotcomm_group *group, int code) {
+    pthread_mutex_lock(&group->lock);
+    steps_break(group, code);
+    pthread_mutex_unlock(&group->lock);
 }

@@ -1,5 +1,5 @@
 /* Reductions. A small one is folded inside the first round. A large one is cut into slices: each
- * rank of a node folds one slice of the node's inputs, reading them in place, and then the nodes'
+ * rank of a node folds one slice of the node's inputs, and then the nodes'
  * leaders do the same with the nodes' sums. The order of folding depends on the layout alone. */
 #include "client/group/collective.h"
 #include "proto/copy.h"
@@ -17,7 +17,7 @@ struct reduction {
     size_t element, bytes; /* of the whole input */
     const uint8_t *input;
     uint8_t *sum;     /* room for a whole result */
-    uint8_t *landing; /* for slices that cannot be read in place */
+    uint8_t *landing; /* for the slices that others give */
 };
 
 /* Ranks that each have a slice. */
@@ -69,12 +69,11 @@ static void combine(const struct call_shape *shape, void *result, const void *le
 static void fold_taken(const struct reduction *reduction, int count, int own,
                        const uint8_t *own_part, uint8_t *result, size_t size) {
     _Alignas(CACHE_LINE) uint8_t partial[FOLD_BLOCK];
-    const struct step *takes = plan_steps(reduction->group);
     for (size_t done = 0; done < size; done += FOLD_BLOCK) {
         const uint8_t *left = NULL;
         for (int i = 0; i < count; i++) {
             const uint8_t *part =
-                (i == own ? own_part : takes[i - (own >= 0 && i > own)].data) + done;
+                (i == own ? own_part : reduction->landing + (size_t)i * size) + done;
             uint8_t *to = i == count - 1 ? result + done : partial;
             if (i)
                 combine(&reduction->shape, to, left, part, MIN(size - done, FOLD_BLOCK));
@@ -91,24 +90,20 @@ static int fold(const struct reduction *reduction, struct team givers, const uin
     slotcomm_group *group = reduction->group;
     int giver = team_index(group, givers), folder = team_index(group, folders);
     struct slice own = folder < 0 ? (struct slice){0} : slice_of(reduction, folders, folder);
-    for (int i = 0; i < team_size(group, givers); i++) {
-        struct step *take = i == giver
-                                ? NULL
-                                : plan_take(group, team_rank(group, givers, i),
-                                            reduction->landing + (size_t)i * own.size, own.size);
-        if (take)
-            take->borrows = true;
-    }
+    for (int i = 0; i < team_size(group, givers); i++)
+        if (i != giver)
+            plan_take(group, team_rank(group, givers, i), reduction->landing + (size_t)i * own.size,
+                      own.size);
     for (int i = 0; giver >= 0 && i < team_size(group, folders); i++) {
         struct slice slice = slice_of(reduction, folders, i);
         if (i != folder)
             plan_give(group, team_rank(group, folders, i), vector + slice.offset, slice.size);
     }
-    int code = plan_start(group);
+    int code = plan_run(group);
     if (!code)
         fold_taken(reduction, team_size(group, givers), giver, vector + own.offset,
                    result ?: reduction->sum + own.offset, own.size);
-    return plan_finish(group, code);
+    return code;
 }
 
 /* The holders' slices of the sum go to `target`, or if that is negative to each other. */
@@ -178,14 +173,9 @@ static int scan(const struct reduction *reduction) {
     return code;
 }
 
-static int merge_parts(const struct round *round, struct buffer *sum, struct bytes part,
-                       bool first) {
+static void merge_parts(const struct round *round, struct buffer *sum, struct bytes part) {
     struct call_shape shape = collective_shape(round->signature);
-    if (first)
-        return buffer_append(sum, part.data, part.size) ? 0 : fail_no_memory();
-    if (part.size)
-        combine(&shape, sum->memory, sum->memory, part.data, MIN(part.size, sum->end));
-    return 0;
+    combine(&shape, sum->memory, sum->memory, part.data, MIN(part.size, sum->end));
 }
 
 static int check(struct reduction *reduction, void *receive, bool receives) {

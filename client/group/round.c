@@ -78,6 +78,7 @@ static int acquire(slotcomm_group *group, enum context context, uint64_t tag, ui
         round->tag = tag;
         round->signature = signature;
         round->phase = 0;
+        round->channel = board_channel(group, context, tag);
         round->out = round->in = NULL;
         round->has_one_giver = false;
         round->kept.end = 0;
@@ -121,6 +122,31 @@ void round_fail(struct round *round, int code) {
                    fail(code, "on rank %d: %s", round->group->rank, error_sentence()));
 }
 
+static bool is_on_board(const struct round *round) {
+    return round->channel != NO_CHANNEL;
+}
+
+static uint64_t own_signature(const struct round *round) {
+    return round->error.code ? SIGNATURE_FAILED : round->signature;
+}
+
+/* The stage's gives come first among the steps. */
+static void start_step(struct round *round, const struct stage *stage, int index) {
+    struct step *step = &round->steps[index].step;
+    bool gives = index < stage->give_count;
+    const struct span *own = round->error.code ? NULL : gives ? round->out : round->in;
+    step->rank = gives ? stage->give_to[index] : stage->take_from[index - stage->give_count];
+    step->context = round->context;
+    step->tag = round->tag;
+    step->signature = own_signature(round);
+    step->data = own ? own[step->rank].data : round->data.memory;
+    step->size = own ? own[step->rank].size : round->data.end;
+    step->prefers_data = own;
+    step->is_one_of_many = own && round->has_one_giver && stage->give_count > 1;
+    step->growing = gives ? NULL : &round->steps[index].taken;
+    (gives ? step_give : step_take)(round->group, step);
+}
+
 static void start_stage(struct round *round, const struct stage *stage) {
     slotcomm_group *group = round->group;
     if (unlikely(round->error.code) && stage->give_count) {
@@ -130,93 +156,153 @@ static void start_stage(struct round *round, const struct stage *stage) {
             !buffer_append(&round->data, sentence, strlen(sentence)))
             steps_break(group, fail_no_memory());
     }
-    for (int i = 0; i < stage->give_count + stage->take_count; i++) {
-        struct step *step = &round->steps[i].step;
-        bool gives = i < stage->give_count;
-        step->rank = gives ? stage->give_to[i] : stage->take_from[i - stage->give_count];
-        step->context = round->context;
-        step->tag = round->tag;
-        step->signature = round->error.code ? SIGNATURE_FAILED : round->signature;
-        const struct span *own = round->error.code ? NULL : gives ? round->out : round->in;
-        step->data = own ? own[step->rank].data : round->data.memory;
-        step->size = own ? own[step->rank].size : round->data.end;
-        step->prefers_data = own;
-        step->is_one_of_many = own && round->has_one_giver && stage->give_count > 1;
-        step->growing = gives ? NULL : &round->steps[i].taken;
-        (gives ? step_give : step_take)(group, step);
-    }
     round->started = true;
+    round->gave_letters =
+        !is_on_board(round) || !board_pin(group, round->channel, own_signature(round),
+                                          (struct span){round->data.memory, round->data.end},
+                                          round->out, round->error.code);
+    round->notes_missing = is_on_board(round) ? (1U << stage->take_count) - 1 : 0;
+    round->letters_taken = 0;
+    for (int i = 0; round->gave_letters &&
+                    i < stage->give_count + (is_on_board(round) ? 0 : stage->take_count);
+         i++)
+        start_step(round, stage, i);
 }
 
-static struct bytes bytes_in(const struct buffer *buffer) {
-    return (struct bytes){buffer->memory, buffer->end};
+static bool comes_by_letter(const struct round *round, int take) {
+    return !is_on_board(round) || (round->letters_taken >> take & 1);
 }
 
-static int check_part(const struct round *round, const struct round_step *part) {
-    int code;
-    if (likely(part->step.signature == round->signature))
-        return 0;
-    if (part->step.signature != SIGNATURE_FAILED || part->taken.end < sizeof code)
-        return round->ritual->disagree(round, part->step.rank, part->step.signature);
-    memcpy(&code, part->taken.memory, sizeof code);
-    return fail(code, "%.*s", (int)(part->taken.end - sizeof code),
-                (const char *)part->taken.memory + sizeof code);
-}
-
-static int merge(struct round *round, struct bytes part, bool first) {
-    if (round->ritual->merge)
-        return round->ritual->merge(round, &round->merged, part, first);
-    return !part.size || buffer_append(&round->merged, part.data, part.size) ? 0 : fail_no_memory();
-}
-
-static void end_stage(struct round *round, const struct stage *stage) {
-    struct round_step *parts = round->steps + stage->give_count;
-    round->started = false;
-    for (int i = 0; i < stage->take_count && !round->error.code; i++)
-        error_keep(&round->error, check_part(round, &parts[i]));
-    if (round->error.code || !stage->take_count || round->out)
-        return;
-    if (stage->replaces) {
-        buffer_swap(&round->data, &parts->taken);
-        return;
+static void read_notes(struct round *round, const struct stage *stage) {
+    for (unsigned missing = round->notes_missing; missing; missing &= missing - 1) {
+        int take = __builtin_ctz(missing);
+        enum note_state state =
+            board_read(round->group, round->channel, stage->take_from[take], &round->notes[take]);
+        if (state != NOTE_MISSING)
+            round->notes_missing &= ~(1U << take);
+        if (unlikely(state == NOTE_BY_LETTER)) {
+            round->letters_taken |= 1U << take;
+            start_step(round, stage, stage->give_count + take);
+        }
     }
+}
+
+static struct round_part part_of(const struct round *round, const struct stage *stage, int take) {
+    const struct round_step *letter = &round->steps[stage->give_count + take];
+    if (!comes_by_letter(round, take))
+        return round->notes[take];
+    return (struct round_part){letter->step.signature, {letter->taken.memory, letter->taken.end}};
+}
+
+static NOINLINE int fail_for_part(const struct round *round, int rank, struct round_part part) {
+    int code;
+    if (part.signature != SIGNATURE_FAILED || part.bytes.size < sizeof code)
+        return round->ritual->disagree(round, rank, part.signature);
+    memcpy(&code, part.bytes.data, sizeof code);
+    return fail(code, "%.*s", (int)(part.bytes.size - sizeof code),
+                (const char *)part.bytes.data + sizeof code);
+}
+
+static int append(struct buffer *buffer, struct bytes bytes) {
+    return !bytes.size || buffer_append(buffer, bytes.data, bytes.size) ? 0 : fail_no_memory();
+}
+
+static int merge_parts(struct round *round, const struct stage *stage) {
     int own = 0, code = 0;
     while (own < stage->take_count && stage->take_from[own] < round->group->rank)
         own++;
     buffer_clear(&round->merged);
-    for (int i = 0; i <= stage->take_count && !code; i++)
-        code =
-            merge(round, bytes_in(i == own ? &round->data : &parts[i - (i > own)].taken), i == 0);
+    for (int i = 0; i <= stage->take_count && !code; i++) {
+        struct bytes part = i == own ? (struct bytes){round->data.memory, round->data.end}
+                                     : part_of(round, stage, i - (i > own)).bytes;
+        if (i && round->ritual->merge)
+            round->ritual->merge(round, &round->merged, part);
+        else
+            code = append(&round->merged, part);
+    }
     buffer_swap(&round->data, &round->merged);
-    round_fail(round, code);
+    return code;
 }
 
-/* Gives 1 if all steps of the stage are done, 0 if not, or the error of one. */
+/* Puts what the notes hold where letters would have put it. */
+static int deliver_notes(struct round *round, const struct stage *stage) {
+    int code = 0;
+    for (int take = 0; take < stage->take_count && !code; take++) {
+        if (comes_by_letter(round, take))
+            continue;
+        struct bytes bytes = round->notes[take].bytes;
+        const struct span *place = round->in ? &round->in[stage->take_from[take]] : NULL;
+        struct buffer *taken = &round->steps[stage->give_count + take].taken;
+        if (place && place->size == bytes.size) {
+            copy_bytes(place->data, bytes.data, bytes.size);
+        } else {
+            buffer_clear(taken);
+            code = append(taken, bytes);
+        }
+    }
+    return code;
+}
+
+static void end_stage(struct round *round, const struct stage *stage) {
+    size_t bytes = 0;
+    round->started = false;
+    for (int take = 0; take < stage->take_count && !round->error.code; take++) {
+        struct round_part part = part_of(round, stage, take);
+        bytes |= part.bytes.size;
+        if (unlikely(part.signature != round->signature))
+            error_keep(&round->error, fail_for_part(round, stage->take_from[take], part));
+    }
+    if (round->error.code)
+        return;
+    if (stage->replaces)
+        buffer_swap(&round->data, &round->steps[stage->give_count].taken);
+    else if (round->out || bytes)
+        round_fail(round, round->out ? deliver_notes(round, stage) : merge_parts(round, stage));
+}
+
+static bool has_steps(const struct round *round) {
+    return round->gave_letters || round->letters_taken;
+}
+
+/* Gives 1 if the stage is over, 0 if not, or the error of one of its steps. */
 static int stage_outcome(const struct round *round, const struct stage *stage) {
-    int outcome = !round->group->answers_owed;
-    for (const struct round_step *part = round->steps;
-         part < round->steps + stage->give_count + stage->take_count; part++) {
-        if (!part->step.done)
+    int outcome = !round->group->answers_owed && !round->notes_missing;
+    for (int i = 0; has_steps(round) && i < stage->give_count + stage->take_count; i++) {
+        const struct step *step = &round->steps[i].step;
+        if (i < stage->give_count ? !round->gave_letters
+                                  : !comes_by_letter(round, i - stage->give_count))
+            continue;
+        if (!step->done)
             outcome = 0;
-        else if (unlikely(part->step.error.code))
-            return fail(part->step.error.code, "%s", part->step.error.sentence ?: "");
+        else if (unlikely(step->error.code))
+            return fail(step->error.code, "%s", step->error.sentence ?: "");
     }
     return outcome;
 }
 
+static int look_at_stage(struct round *round, const struct stage *stage, bool drowsy) {
+    slotcomm_group *group = round->group;
+    if (drowsy && round->notes_missing)
+        board_ask_to_be_woken(group);
+    read_notes(round, stage);
+    int outcome = stage_outcome(round, stage);
+    if (outcome || (!has_steps(round) && !drowsy && !group->answers_owed))
+        return outcome;
+    steps_progress(group, drowsy);
+    return stage_outcome(round, stage);
+}
+
 /* Gives 1 once the round is over, 0 if it must wait, or an error after which it can never end. */
-static int advance(struct round *round, bool thorough) {
+static int advance(struct round *round, bool drowsy) {
     slotcomm_group *group = round->group;
     for (; round->stage < group->schedule->stage_count; round->stage++) {
         const struct stage *stage = &group->schedule->stages[round->stage];
-        int hole = rounds_find_hole(group);
-        if (!round->started && !hole)
+        int doom = rounds_find_hole(group) ?: steps_check_unbroken(group);
+        if (!round->started && !doom)
             start_stage(round, stage);
-        if (round->started && stage_outcome(round, stage) == 0)
-            steps_progress(group, thorough);
-        int outcome = round->started ? stage_outcome(round, stage) : 0;
+        int outcome = round->started ? look_at_stage(round, stage, drowsy) : 0;
         if (outcome != 1)
-            return hole || outcome ? rounds_find_hole(group) ?: outcome : 0;
+            return doom || outcome ? rounds_find_hole(group) ?: outcome ?: steps_check_unbroken(group) : 0;
         end_stage(round, stage);
     }
     rounds_count_progress(group);

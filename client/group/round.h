@@ -5,22 +5,17 @@
  * A round owns its memory, so one that times out can be taken up again. */
 #pragma once
 
+#include "client/group/board.h"
 #include "client/group/schedule.h"
-#include "client/group/step.h"
 
 struct round;
 
 /* What kind of call a round serves. */
 struct ritual {
-    /* Adds `part` to `sum`, in the same order on every rank. NULL appends. */
-    int (*merge)(const struct round *round, struct buffer *sum, struct bytes part, bool first);
+    /* Adds a further part to the first, in the same order on every rank. NULL appends. */
+    void (*merge)(const struct round *round, struct buffer *sum, struct bytes part);
     /* Sets the error for a signature of `rank` that differs from this rank's. */
     int (*disagree)(const struct round *round, int rank, uint64_t signature);
-};
-
-struct span {
-    uint8_t *data;
-    size_t size;
 };
 
 struct round {
@@ -41,6 +36,10 @@ struct round {
     struct round *prev, *next;
     bool busy, running, started;
     int stage;
+    int channel;       /* of the board */
+    bool gave_letters; /* the rest serve the board alone, with a bit for each take */
+    unsigned notes_missing, letters_taken;
+    struct round_part notes[BOARD_RANKS];
     struct buffer merged;
     struct round_step {
         struct step step;

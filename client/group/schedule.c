@@ -1,8 +1,9 @@
 #include "client/group/schedule.h"
 
+#include "client/group/board.h"
 #include <stdlib.h>
 
-enum { MAX_FLAT_RANKS = 8 };
+enum { MAX_FLAT_RANKS = BOARD_RANKS };
 
 static int compare_nodes(const void *left, const void *right, void *context) {
     int a = *(const int *)left, b = *(const int *)right;

@@ -247,8 +247,10 @@ static int send_the_rest(slotcomm_sparse *cache) {
             if (!(size = MIN(head.size - arrived->end, head.max_transfer)))
                 continue;
             uint8_t *room = buffer_reserve(arrived, head.size - arrived->end);
-            if (!room)
-                return plan_finish(group, plan_start(group) ?: fail_no_memory());
+            if (!room) {
+                plan_fail(group, fail_no_memory());
+                return plan_run(group);
+            }
             plan_take(group, rank, room, size);
             arrived->end += size;
         }

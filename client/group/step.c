@@ -19,7 +19,6 @@ void steps_count_background(slotcomm_group *group, bool more) {
 void step_begin(slotcomm_group *group, struct step *step) {
     step->done = step->matched = false;
     step->moved = step->length = 0;
-    step->lender = NULL;
     step->error = (struct kept_error){0};
     group->user_steps += step->context == CONTEXT_MESSAGE;
     if (step->finished)
@@ -68,7 +67,7 @@ void step_recycle(slotcomm_group *group, struct step *step) {
 int step_check(slotcomm_group *group, const struct step *step) {
     const struct roster *roster = group->party.roster;
     if (unlikely(group->broken.code))
-        return fail(group->broken.code, "%s", group->broken.sentence ?: "the group has failed");
+        return steps_check_unbroken(group);
     if (likely(!atomic_load(&roster->hindmost)))
         return 0;
     uint32_t dead = atomic_load(&roster->first_death);
@@ -186,7 +185,7 @@ void steps_progress(slotcomm_group *group, bool thorough) {
         mourn(group, hindmost);
     if (unlikely(lost) && (group->posted || group->steps_under_way))
         steps_break(group, session_check(group->session));
-    if (unlikely(endings != group->endings_seen) && !group->loans_in_use) {
+    if (unlikely(endings != group->endings_seen)) {
         group->endings_seen = endings;
         loans_sweep(group);
     }
@@ -217,7 +216,8 @@ void steps_abandon(slotcomm_group *group, int code) {
 
 void steps_close(slotcomm_group *group) {
     pthread_mutex_lock(&group->lock);
-    steps_progress(group, false);
+    if (!group->rounds) /* one that timed out may point into memory that is gone */
+        steps_progress(group, false);
     steps_abandon(group,
                   fail(SLOTCOMM_ELEFT,
                        "this rank has left the group; wait for its requests before it leaves"));

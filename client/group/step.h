@@ -28,11 +28,11 @@ struct step {
     size_t size;
     struct buffer *growing; /* if set, a take replaces its contents, and `data` is ignored */
     bool prefers_data;      /* unless the match has exactly this `signature` and `size` */
-    bool borrows;           /* a take may leave a loan in place, and then sets `data` to it */
-    bool keeps_bytes;       /* a give makes no loan, so that it can be detached */
-    bool is_one_of_many;    /* a give whose takers had better all copy at once */
-    bool gives;             /* for the caller's own use */
-    bool is_ours;           /* the library made it, and wants no error from it */
+
+    bool keeps_bytes;    /* a give makes no loan, so that it can be detached */
+    bool is_one_of_many; /* a give whose takers had better all copy at once */
+    bool gives;          /* for the caller's own use */
+    bool is_ours;        /* the library made it, and wants no error from it */
     /* If set, no call waits for the step, and this is called when it is done. */
     void (*finished)(slotcomm_group *group, struct step *step);
 
@@ -51,7 +51,6 @@ struct step {
         struct loan loan;
     } offer;
     slotcomm_request fetch;
-    slotcomm_slot *lender; /* while it borrows */
 };
 
 /* Sets what the caller must, with no options. It is cheaper than zeroing the whole. */
@@ -78,8 +77,11 @@ bool step_withdraw(slotcomm_group *group, struct step *step);
 /* Lets a copy of an unfinished give go on in its place. */
 int step_detach(slotcomm_group *group, struct step *step);
 
-/* Ends a finished take's use of `data`. An error means that the bytes were not to be trusted. */
-int step_return_loan(slotcomm_group *group, struct step *step);
+static inline int steps_check_unbroken(const slotcomm_group *group) {
+    return unlikely(group->broken.code)
+               ? fail(group->broken.code, "%s", group->broken.sentence ?: "the group has failed")
+               : 0;
+}
 
 /* Fails if the step could never be done. */
 int step_check(slotcomm_group *group, const struct step *step);

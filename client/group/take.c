@@ -65,29 +65,12 @@ static void end_fetch(slotcomm_group *group, struct step *take, int code) {
     give_answer(group, link, LETTER_FETCHED, offer);
 }
 
-int step_return_loan(slotcomm_group *group, struct step *step) {
-    if (!step->lender)
-        return 0;
-    int code = explain_failed_loan(group, loan_check_held(step->lender));
-    step->lender = NULL;
-    group->loans_in_use--;
-    give_answer(group, group->links[step->rank], LETTER_FETCHED, step->offer);
-    return code;
-}
-
 static void fetch(slotcomm_group *group, struct step *take) {
     struct op get = {.kind = OP_GET, .offset = take->offer.loan.offset, .length = take->length};
     struct near near = {.output = take->data, .request = &take->fetch};
     slotcomm_slot *lender;
     take->fetch = (slotcomm_request){.session = group->session};
     int code = loan_open(group, &take->offer.loan, &lender) ?: route_check(lender, &get);
-    if (!code && !lender->route && take->borrows) {
-        take->data = lender->data + get.offset;
-        take->lender = lender;
-        group->loans_in_use++;
-        step_finish(group, take, 0);
-        return;
-    }
     if (!code && lender->route) {
         pthread_mutex_lock(&group->session->lock);
         near.slot = slot_around(group->session, take->data, take->length);
@@ -108,8 +91,8 @@ static void accept_offer(slotcomm_group *group, struct link *link, struct step *
         return;
     }
     struct loan room = {0};
-    bool lends = offer->delivers && !(take->borrows && loan_exists(&offer->loan)) &&
-                 loan_make(group, take->data, take->length, SLOTCOMM_READ_WRITE, &room);
+    bool lends =
+        offer->delivers && loan_make(group, take->data, take->length, SLOTCOMM_READ_WRITE, &room);
     if (!lends && loan_exists(&offer->loan)) {
         fetch(group, take);
         return;

@@ -11,7 +11,7 @@ int trade_begin(slotcomm_group *group, struct trade *trade) {
     if (code)
         return code;
     size_t size = 2 * (size_t)group->size * sizeof(struct span);
-    if (!(trade->out = (struct span *)buffer_reserve(&group->spans, size)))
+    if (!(trade->out = (struct span *)buffer_reserve(&group->spans, 2 * size)))
         return round_release(trade->round,
                              collective_agree(trade->round, fail_no_memory(), (struct bytes){0}));
     memset(trade->out, 0, size);
@@ -172,6 +172,25 @@ static int trade_in_round(slotcomm_group *group, const struct trade *trade, int 
     return code;
 }
 
+/* Bytes for several readers go a sheet at a time, and each sheet is read while it is in the cache.
+ */
+static int trade_in_sheets(slotcomm_group *group, const struct trade *trade, int code) {
+    struct round *round = trade->round;
+    struct span *spans = trade->out + 2 * group->size; /* the round's `out`, then its `in` */
+    round->out = spans;
+    round->in = spans + group->size;
+    for (size_t done = 0; !done || (!code && done < trade->shape.count); done += SHEET_SIZE) {
+        for (int i = 0; i < 2 * group->size; i++) {
+            struct span whole = trade->out[i];
+            spans[i] = whole.size
+                           ? (struct span){whole.data + done, MIN(whole.size - done, SHEET_SIZE)}
+                           : whole;
+        }
+        code = (done ? collective_again : collective_agree)(round, code, (struct bytes){0});
+    }
+    return code;
+}
+
 static int trade_by_plan(slotcomm_group *group, const struct trade *trade) {
     if (trade->shape.kind == CALL_BROADCAST)
         return broadcast_large(group, trade->shape.root, trade->in[trade->shape.root]);
@@ -184,11 +203,13 @@ int trade_run(struct trade *trade, int code) {
     bool planned = false;
     if (trade->varied && (code = agree_on_sizes(trade, code)))
         return round_release(round, code);
-    if (group->schedule->flat && !trade->varied) {
+    if (group->board && group->size > 2 &&
+        (trade->shape.kind == CALL_BROADCAST || trade->shape.kind == CALL_ALLGATHER)) {
+        code = trade_in_sheets(group, trade, code);
+    } else if (group->schedule->flat && !trade->varied) {
         round->out = trade->out;
         round->in = trade->in;
-        round->has_one_giver =
-            trade->shape.kind == CALL_BROADCAST || trade->shape.kind == CALL_SCATTER;
+        round->has_one_giver = trade->shape.kind == CALL_SCATTER;
         code = collective_agree(round, code, (struct bytes){0});
     } else if (fits_in_round(group, trade)) {
         code = trade_in_round(group, trade, code);

@@ -3,7 +3,7 @@
  * No rank returns before all have entered the call. If they disagree on the call, count, type,
  * operator or root, or an argument is bad at any rank, all get the error, no input changes, and
  * the group stays usable. The time limit covers the wait for all to enter; after a timeout, repeat
- * the call with its buffers unchanged.
+ * the call or leave the group, and keep its buffers unchanged until then.
  *
  * `size` counts bytes and `count` elements. A `send` of SLOTCOMM_IN_PLACE means that this rank's
  * input already lies in `receive`, where its output would be. Arguments marked "at the root" are
