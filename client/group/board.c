@@ -6,13 +6,13 @@
 /* Up to here, copying in and out again is faster than a loan. For bytes that several ranks read, it
  * stays so for longer, since the giver need not wait for them. */
 #define LARGEST_PART (32 * KIB)
-
-enum { COLLECTIVE_CHANNEL = 0, BY_LETTER = UINT32_MAX, FOR_EACH_RANK = UINT32_MAX - 1 };
+#define BY_LETTER UINT32_MAX
+#define FOR_EACH_RANK (UINT32_MAX - 1)
 
 /* Two lines, because processors fetch lines in pairs. */
 struct note {
-    _Alignas(2 * CACHE_LINE) _Atomic uint32_t round;
-    uint32_t size; /* or one of the two marks */
+    _Alignas(2 * CACHE_LINE) uint32_t round; /* lands last */
+    uint32_t size;                           /* or one of the two marks */
     uint64_t signature;
     union {
         uint8_t bytes[2 * CACHE_LINE - 16];
@@ -23,127 +23,139 @@ struct note {
 };
 
 struct board {
-    _Atomic uint64_t tags[BOARD_CHANNELS];              /* each plus 1; taken for good */
-    _Alignas(2 * CACHE_LINE) _Atomic uint32_t sleepers; /* a bit for each rank */
     struct note notes[BOARD_CHANNELS][2][BOARD_RANKS];
     uint8_t sheets[][2][SHEET_SIZE]; /* by rank, for the collectives' larger parts */
 };
 
 size_t board_size(const slotcomm_group *group) {
-    return group->size > 1 && group->size <= BOARD_RANKS && group->rank == 0
-               ? sizeof(struct board) + (size_t)group->size * 2 * SHEET_SIZE
-               : 0;
+    bool wanted = group->size > 1 && group->size <= BOARD_RANKS;
+    return wanted ? sizeof(struct board) + (size_t)group->size * 2 * SHEET_SIZE : 0;
 }
 
 int board_open(slotcomm_group *group) {
-    if (group->size == 1 || group->size > BOARD_RANKS || group->schedule->node_count > 1)
+    if (!board_size(group))
         return 0;
-    /* If rank 0 is gone already, no round can succeed anyway. */
-    return link_annex_of(group, 0, (void **)&group->board);
+    /* If its keeper is gone already, no round can succeed anyway. */
+    return link_map_annex(group, group->schedule->locals[0], (void **)&group->board,
+                          &group->board_bell);
 }
 
 int board_channel(const slotcomm_group *group, enum context context, uint64_t tag) {
     if (!group->board || context == CONTEXT_COLLECTIVE)
         return group->board ? COLLECTIVE_CHANNEL : NO_CHANNEL;
-    for (int channel = COLLECTIVE_CHANNEL + 1; channel < BOARD_CHANNELS && tag != UINT64_MAX;
-         channel++) {
-        uint64_t owner = atomic_load(&group->board->tags[channel]);
-        if ((!owner &&
-             atomic_compare_exchange_strong(&group->board->tags[channel], &owner, tag + 1)) ||
-            owner == tag + 1)
+    for (int channel = COLLECTIVE_CHANNEL + 1; channel < BOARD_CHANNELS; channel++)
+        if (group->channels[channel].confirmed && group->channels[channel].tag == tag)
             return channel;
-    }
     return NO_CHANNEL;
 }
 
-static struct note *note_of(const slotcomm_group *group, int channel, int rank) {
-    return &group->board->notes[channel][group->board_rounds[channel] % 2][rank];
+int board_propose(slotcomm_group *group, uint64_t tag) {
+    for (int channel = COLLECTIVE_CHANNEL + 1;
+         group->board && group->rank == 0 && channel < BOARD_CHANNELS; channel++)
+        if (!group->channels[channel].proposed || group->channels[channel].tag == tag) {
+            group->channels[channel] = (struct board_channel){.tag = tag, .proposed = true};
+            return channel;
+        }
+    return NO_CHANNEL;
 }
 
-static uint8_t *sheet_of(const slotcomm_group *group, int rank) {
-    return group->board->sheets[rank][group->board_rounds[COLLECTIVE_CHANNEL] % 2];
+void board_confirm(slotcomm_group *group, int channel, uint64_t tag) {
+    group->channels[channel] =
+        (struct board_channel){.tag = tag, .proposed = true, .confirmed = true};
 }
 
-static bool write_for_each_rank(const slotcomm_group *group, struct note *note,
-                                const struct span *own) {
+static size_t note_offset(const slotcomm_group *group, int channel, int rank) {
+    return (((size_t)channel * 2 + group->channels[channel].round % 2) * BOARD_RANKS +
+            (size_t)rank) *
+           sizeof(struct note);
+}
+
+static size_t sheet_offset(const slotcomm_group *group, int rank) {
+    return offsetof(struct board, sheets) +
+           ((size_t)rank * 2 + group->channels[COLLECTIVE_CHANNEL].round % 2) * SHEET_SIZE;
+}
+
+/* Gives the note's `size`, and sets `common` if all ranks get the same bytes. */
+static uint32_t measure(const slotcomm_group *group, int channel, const struct span *own,
+                        struct bytes *common) {
     size_t total = 0;
-    for (int rank = 0; rank < group->size; rank++)
-        total += rank == group->rank ? 0 : align_up(MIN(own[rank].size, SHEET_SIZE), CACHE_LINE);
-    if (total > LARGEST_PART)
-        return false;
-    total = 0;
-    for (int rank = 0; rank < group->size; rank++) {
+    bool same = true;
+    if (own)
+        *common = (struct bytes){own[group->rank == 0].data, own[group->rank == 0].size};
+    for (int rank = 0; own && rank < group->size; rank++) {
         if (rank == group->rank)
             continue;
-        note->places[rank].offset = (uint32_t)total;
-        note->places[rank].size = (uint32_t)own[rank].size;
-        copy_bytes(sheet_of(group, group->rank) + total, own[rank].data, own[rank].size);
-        total += align_up(own[rank].size, CACHE_LINE);
+        total += align_up(MIN(own[rank].size, SHEET_SIZE), CACHE_LINE);
+        same &= own[rank].data == common->data && own[rank].size == common->size;
     }
-    return true;
+    if (!same)
+        return total <= LARGEST_PART ? FOR_EACH_RANK : BY_LETTER;
+    size_t most = channel != COLLECTIVE_CHANNEL ? sizeof((struct note *)0)->bytes
+                  : group->size > 2             ? SHEET_SIZE
+                                                : LARGEST_PART;
+    return common->size <= most ? (uint32_t)common->size : BY_LETTER;
 }
 
-static bool is_common(const slotcomm_group *group, const struct span *own, struct span *common) {
-    *common = own[group->rank == 0];
-    for (int rank = 0; rank < group->size; rank++)
-        if (rank != group->rank &&
-            (own[rank].data != common->data || own[rank].size != common->size))
-            return false;
-    return true;
+static int pin_at(slotcomm_group *group, int channel, int node, struct note *note,
+                  struct bytes common, const struct span *own) {
+    const struct schedule *schedule = group->schedule;
+    size_t sheet = sheet_offset(group, group->rank), used = 0;
+    int keeper = schedule_leader(schedule, node), code = 0;
+    if (note->size == FOR_EACH_RANK) {
+        for (int i = schedule->node_start[node], offset = 0;
+             !code && i < schedule->node_start[node + 1]; i++) {
+            int rank = schedule->by_node[i];
+            if (rank == group->rank)
+                continue;
+            note->places[rank].offset = (uint32_t)offset;
+            note->places[rank].size = (uint32_t)own[rank].size;
+            code = link_write_annex(group, keeper, sheet + (size_t)offset,
+                                    (struct bytes){own[rank].data, own[rank].size}, false);
+            offset += (int)align_up(own[rank].size, CACHE_LINE);
+        }
+        used = (size_t)group->size * sizeof *note->places;
+    } else if (note->size <= sizeof note->bytes) {
+        copy_bytes(note->bytes, common.data, used = note->size);
+    } else if (note->size != BY_LETTER) {
+        code = link_write_annex(group, keeper, sheet, common, false);
+    }
+    return code
+               ?: link_write_annex(group, keeper, note_offset(group, channel, group->rank),
+                                   (struct bytes){note, offsetof(struct note, bytes) + used}, true);
 }
 
-/* Gives the note's `size`. */
-static uint32_t write_part(const slotcomm_group *group, int channel, struct note *note,
-                           struct span common, const struct span *own) {
-    if (own && !is_common(group, own, &common))
-        return write_for_each_rank(group, note, own) ? FOR_EACH_RANK : BY_LETTER;
-    bool in_note = common.size <= sizeof note->bytes;
-    if (!in_note && (channel != COLLECTIVE_CHANNEL ||
-                     common.size > (group->size > 2 ? SHEET_SIZE : LARGEST_PART)))
-        return BY_LETTER;
-    copy_bytes(in_note ? note->bytes : sheet_of(group, group->rank), common.data, common.size);
-    return (uint32_t)common.size;
-}
-
-static NOINLINE void wake_sleepers(slotcomm_group *group) {
-    uint32_t sleepers = atomic_exchange(&group->board->sleepers, 0);
-    for (int rank = 0; rank < group->size; rank++)
-        if (sleepers >> rank & 1)
-            link_ring(group, rank);
-}
-
-bool board_pin(slotcomm_group *group, int channel, uint64_t signature, struct span common,
-               const struct span *own, bool by_letter) {
-    uint32_t round = ++group->board_rounds[channel];
-    struct note *note = note_of(group, channel, group->rank);
-    uint32_t size = by_letter ? BY_LETTER : write_part(group, channel, note, common, own);
-    note->size = size;
-    note->signature = signature;
-    /* Release: whoever sees the round sees the note. The sleepers are read without a fence, on the
-     * terms of bell_ring_unfenced. */
-    atomic_store_explicit(&note->round, round, memory_order_release);
-    atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(atomic_load_explicit(&group->board->sleepers, memory_order_relaxed)))
-        wake_sleepers(group);
-    return size != BY_LETTER;
+bool board_pin(slotcomm_group *group, int channel, struct round_part common, const struct span *own,
+               bool by_letter) {
+    const struct schedule *schedule = group->schedule;
+    struct note note = {.round = ++group->channels[channel].round,
+                        .size = by_letter ? BY_LETTER : measure(group, channel, own, &common.bytes),
+                        .signature = common.signature};
+    int code = 0;
+    for (int node = 0; !code && node < schedule->node_count; node++)
+        if (node != schedule->node)
+            code = pin_at(group, channel, node, &note, common.bytes, own);
+    if (!code && schedule->local_count > 1)
+        code = pin_at(group, channel, schedule->node, &note, common.bytes, own);
+    if (unlikely(code))
+        steps_break(group, code);
+    return note.size != BY_LETTER;
 }
 
 enum note_state board_read(const slotcomm_group *group, int channel, int rank,
                            struct round_part *out) {
-    const struct note *note = note_of(group, channel, rank);
-    /* Acquire, to pair with board_pin. */
-    if (atomic_load_explicit(&note->round, memory_order_acquire) != group->board_rounds[channel])
+    const uint8_t *board = (const uint8_t *)group->board,
+                  *sheet = board + sheet_offset(group, rank);
+    const struct note *note = (const struct note *)(board + note_offset(group, channel, rank));
+    /* Acquire, to pair with the publishing of the note. */
+    if (atomic_load_explicit((const _Atomic uint32_t *)&note->round, memory_order_acquire) !=
+        group->channels[channel].round)
         return NOTE_MISSING;
     out->signature = note->signature;
     if (note->size == FOR_EACH_RANK)
-        out->bytes = (struct bytes){sheet_of(group, rank) + note->places[group->rank].offset,
+        out->bytes = (struct bytes){sheet + note->places[group->rank].offset,
                                     note->places[group->rank].size};
     else
-        out->bytes = (struct bytes){
-            note->size <= sizeof note->bytes ? note->bytes : sheet_of(group, rank), note->size};
+        out->bytes =
+            (struct bytes){note->size <= sizeof note->bytes ? note->bytes : sheet, note->size};
     return note->size == BY_LETTER ? NOTE_BY_LETTER : NOTE_READ;
-}
-
-void board_ask_to_be_woken(const slotcomm_group *group) {
-    atomic_fetch_or(&group->board->sleepers, 1U << group->rank);
 }

@@ -19,7 +19,7 @@ struct slotcomm_group {
 
     /* link.c */
     slotcomm_slot *inbox;
-    size_t ring_capacity;
+    size_t ring_capacity, annex_start;
     struct link **links; /* by rank; made when first needed */
     struct link *known_links;
 
@@ -38,7 +38,12 @@ struct slotcomm_group {
 
     /* board.c */
     struct board *board;
-    uint32_t board_rounds[BOARD_CHANNELS];
+    struct bell *board_bell;
+    struct board_channel {
+        uint64_t tag;
+        uint32_t round;
+        bool proposed, confirmed;
+    } channels[BOARD_CHANNELS];
 
     /* round.c */
     struct schedule *schedule;

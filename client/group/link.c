@@ -28,18 +28,15 @@ static size_t ring_start(const slotcomm_group *group, int rank) {
     return align_up(credit_offset(group, group->size), CACHE_LINE) + (size_t)rank * stride;
 }
 
-static size_t annex_start(const slotcomm_group *group) {
-    return align_up(ring_start(group, group->size), page_size());
-}
-
 int links_open(slotcomm_group *group, size_t annex_size) {
     group->ring_capacity = LARGEST_RING;
     while (group->ring_capacity > SMALLEST_RING &&
            group->ring_capacity * (size_t)group->size > RINGS_BUDGET)
         group->ring_capacity /= 2;
+    group->annex_start = align_up(ring_start(group, group->size), page_size());
     group->links = (struct link **)calloc((size_t)group->size, sizeof(struct link *));
     return group->links
-               ? slot_alloc_internal(group->session, annex_start(group) + annex_size, &group->inbox)
+               ? slot_alloc_internal(group->session, group->annex_start + annex_size, &group->inbox)
                : fail_no_memory();
 }
 
@@ -138,25 +135,44 @@ static NOINLINE int open_link(slotcomm_group *group, struct link *link) {
     return code;
 }
 
-static int open_link_to(slotcomm_group *group, int rank, slotcomm_slot **inbox) {
+/* Gives NULL for a rank that is gone. */
+static int reach(slotcomm_group *group, int rank, struct link **out) {
     struct link *link = link_to(group, rank);
-    int code = !link ? fail_no_memory() : link->inbox || link->closed ? 0 : open_link(group, link);
-    *inbox = code ? NULL : link->inbox;
+    int code = !link                                 ? fail_no_memory()
+               : likely(link->inbox || link->closed) ? 0
+                                                     : open_link(group, link);
+    *out = code || link->closed ? NULL : link;
     return code;
 }
 
-int link_annex_of(slotcomm_group *group, int rank, void **out) {
-    slotcomm_slot *inbox;
-    int code = open_link_to(group, rank, &inbox);
-    *out = inbox ? inbox->data + annex_start(group) : NULL;
+int link_map_annex(slotcomm_group *group, int rank, void **annex, struct bell **bell) {
+    struct link *link;
+    int code = reach(group, rank, &link);
+    *annex = link ? link->inbox->data + group->annex_start : NULL;
+    *bell = link ? &link->inbox->header->bell : NULL;
     return code;
 }
 
-/* If it cannot be reached, it looks again by itself within PROBE_INTERVAL. */
-void link_ring(slotcomm_group *group, int rank) {
-    slotcomm_slot *inbox;
-    if (open_link_to(group, rank, &inbox) == 0 && inbox)
-        slot_ring(inbox);
+int link_write_annex(slotcomm_group *group, int rank, size_t offset, struct bytes bytes,
+                     bool publishes) {
+    struct link *link;
+    int code = reach(group, rank, &link);
+    struct op op = {.kind = publishes ? OP_PUBLISH : OP_PUT,
+                    .offset = group->annex_start + offset,
+                    .length = bytes.size};
+    if (link && !link->lane) {
+        op_apply(&op, link->inbox->header, link->inbox->data, bytes.data, NULL);
+        if (publishes)
+            slot_ring(link->inbox);
+        return 0;
+    }
+    for (size_t done = 0; link && !code && done < bytes.size;
+         done += op.length, op.offset += op.length) {
+        op.length = MIN(bytes.size - done, MAX_INLINE);
+        code = post(link, op, (struct bytes){(const uint8_t *)bytes.data + done, op.length},
+                    (struct bytes){0});
+    }
+    return code;
 }
 
 /* Acquire: they have finished reading what the credit covers. */

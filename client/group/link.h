@@ -62,10 +62,11 @@ static inline struct link *link_to(slotcomm_group *group, int rank) {
     return likely(group->links[rank]) ? group->links[rank] : link_create(group, rank);
 }
 
-/* Gives the annex of a rank on this node, or NULL if that is gone. */
-int link_annex_of(slotcomm_group *group, int rank, void **out);
-/* Wakes a rank on this node. */
-void link_ring(slotcomm_group *group, int rank);
+/* Gives the annex of a rank on this node and its inbox's bell, or NULL if the rank is gone. */
+int link_map_annex(slotcomm_group *group, int rank, void **annex, struct bell **bell);
+/* Writes land in order. With `publishes`, the first word lands last and the bell rings. */
+int link_write_annex(slotcomm_group *group, int rank, size_t offset, struct bytes bytes,
+                     bool publishes);
 
 /* Adds those who have sent their first letter to the known links. */
 int links_discover(slotcomm_group *group);

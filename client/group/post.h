@@ -19,7 +19,6 @@ static inline uint64_t eager_cost(size_t length) {
     return length + sizeof(struct step);
 }
 
-void steps_count_background(slotcomm_group *group, bool more);
 void step_begin(slotcomm_group *group, struct step *step);
 /* An error comes with the current sentence. */
 void step_finish(slotcomm_group *group, struct step *step, int code);

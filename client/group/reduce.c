@@ -6,6 +6,8 @@
 #include "proto/element.h"
 
 #define SMALL_WITHIN_NODE (4 * KIB)
+/* A flat round sends each rank's input to the other nodes, and not the node's sum. */
+#define SMALL_UNCOMBINED (2 * KIB)
 #define SMALL_ACROSS_NODES (32 * KIB)
 /* With smaller slices, one message to every node costs more than doubling. */
 #define SMALLEST_SLICE (4 * KIB)
@@ -198,6 +200,8 @@ static bool is_small(const struct reduction *reduction) {
     size_t nodes = (size_t)reduction->group->schedule->node_count;
     if (reduction->shape.kind == CALL_SCAN)
         return !reduction->bytes;
+    if (reduction->group->schedule->flat && reduction->group->size > 2 && nodes > 1)
+        return reduction->bytes <= SMALL_UNCOMBINED;
     return reduction->bytes <=
            (nodes == 1 ? SMALL_WITHIN_NODE : MAX(SMALL_ACROSS_NODES, nodes * SMALLEST_SLICE));
 }

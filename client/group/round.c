@@ -8,6 +8,8 @@
 
 /* In place of a signature: the letter holds an error's code and sentence. */
 #define SIGNATURE_FAILED UINT64_MAX
+/* Under a tag, rank 0 puts the channel that it proposes above the signature. */
+enum { PROPOSAL_SHIFT = 32 };
 /* A larger buffer is not kept between calls. */
 #define LARGEST_SPARE (4 * MIB)
 
@@ -78,7 +80,6 @@ static int acquire(slotcomm_group *group, enum context context, uint64_t tag, ui
         round->tag = tag;
         round->signature = signature;
         round->phase = 0;
-        round->channel = board_channel(group, context, tag);
         round->out = round->in = NULL;
         round->has_one_giver = false;
         round->kept.end = 0;
@@ -108,6 +109,8 @@ int round_release(struct round *round, int code) {
         trim(round, LARGEST_SPARE);
     pthread_mutex_lock(&group->lock);
     round->busy = false;
+    if (unlikely(round->listens))
+        steps_count_background(group, round->listens = false);
     if (!round->running) {
         DL_DELETE(group->rounds, round);
         DL_PREPEND(group->spare_rounds, round);
@@ -127,7 +130,9 @@ static bool is_on_board(const struct round *round) {
 }
 
 static uint64_t own_signature(const struct round *round) {
-    return round->error.code ? SIGNATURE_FAILED : round->signature;
+    return round->error.code
+               ? SIGNATURE_FAILED
+               : round->signature | (uint64_t)MAX(round->proposal, 0) << PROPOSAL_SHIFT;
 }
 
 /* The stage's gives come first among the steps. */
@@ -157,10 +162,14 @@ static void start_stage(struct round *round, const struct stage *stage) {
             steps_break(group, fail_no_memory());
     }
     round->started = true;
+    round->channel = board_channel(group, round->context, round->tag);
+    round->proposal =
+        is_on_board(round) || round->error.code ? NO_CHANNEL : board_propose(group, round->tag);
     round->gave_letters =
-        !is_on_board(round) || !board_pin(group, round->channel, own_signature(round),
-                                          (struct span){round->data.memory, round->data.end},
-                                          round->out, round->error.code);
+        !is_on_board(round) ||
+        !board_pin(group, round->channel,
+                   (struct round_part){own_signature(round), {round->data.memory, round->data.end}},
+                   round->out, round->error.code);
     round->notes_missing = is_on_board(round) ? (1U << stage->take_count) - 1 : 0;
     round->letters_taken = 0;
     for (int i = 0; round->gave_letters &&
@@ -243,9 +252,21 @@ static int deliver_notes(struct round *round, const struct stage *stage) {
     return code;
 }
 
+static void take_proposal(struct round *round, const struct stage *stage) {
+    uint64_t *signature = &round->steps[stage->give_count].step.signature;
+    if (round->group->rank != 0 && *signature != SIGNATURE_FAILED) {
+        round->proposal = (int)(*signature >> PROPOSAL_SHIFT);
+        *signature = (uint32_t)*signature;
+    }
+    if (round->proposal > 0)
+        board_confirm(round->group, round->proposal, round->tag);
+}
+
 static void end_stage(struct round *round, const struct stage *stage) {
     size_t bytes = 0;
     round->started = false;
+    if (unlikely(round->context == CONTEXT_TAGGED && !is_on_board(round)) && round->group->board)
+        take_proposal(round, stage);
     for (int take = 0; take < stage->take_count && !round->error.code; take++) {
         struct round_part part = part_of(round, stage, take);
         bytes |= part.bytes.size;
@@ -282,8 +303,10 @@ static int stage_outcome(const struct round *round, const struct stage *stage) {
 
 static int look_at_stage(struct round *round, const struct stage *stage, bool drowsy) {
     slotcomm_group *group = round->group;
-    if (drowsy && round->notes_missing)
-        board_ask_to_be_woken(group);
+    if (unlikely(drowsy) && group->board && !round->listens) {
+        round->listens = true;
+        steps_count_background(group, true);
+    }
     read_notes(round, stage);
     int outcome = stage_outcome(round, stage);
     if (outcome || (!has_steps(round) && !drowsy && !group->answers_owed))
@@ -328,8 +351,9 @@ int round_run(struct round *round, uint64_t deadline) {
         round->running = true;
         round->stage = 0;
     }
-    int code = wait_until(&(struct wait){group->session, check_round, round, "the other ranks",
-                                         group->party.bell, .deadline = deadline});
+    int code =
+        wait_until(&(struct wait){group->session, check_round, round, "the other ranks",
+                                  group->board_bell ?: group->party.bell, .deadline = deadline});
     if (code && !round->running) {
         free(round->error.sentence);
         round->error = (struct kept_error){0};

@@ -35,9 +35,10 @@ struct round {
 
     struct round *prev, *next;
     bool busy, running, started;
+    bool listens; /* it sleeps on the board's bell, and has the session watch the inbox too */
     int stage;
-    int channel;       /* of the board */
-    bool gave_letters; /* the rest serve the board alone, with a bit for each take */
+    int channel, proposal; /* of the board */
+    bool gave_letters;     /* the rest serve the board alone, with a bit for each take */
     unsigned notes_missing, letters_taken;
     struct round_part notes[BOARD_RANKS];
     struct buffer merged;

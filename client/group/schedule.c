@@ -75,7 +75,7 @@ struct schedule *schedule_create(const slotcomm_group *group) {
     schedule->by_node = schedule->node_of + size;
     schedule->node_start = schedule->by_node + size;
     find_nodes(group, schedule);
-    schedule->flat = group->size <= (schedule->node_count == 1 ? MAX_FLAT_RANKS : 2);
+    schedule->flat = group->size <= MAX_FLAT_RANKS;
     if (schedule->flat) {
         int *others = schedule->node_start + size + 1;
         for (int i = 0; i < group->size - 1; i++)

@@ -1,6 +1,6 @@
 /* Whom a rank gives to and takes from, stage by stage, so that every rank hears from all.
  *
- * A few ranks on one node, or any two, all talk to each other in one stage. Otherwise the ranks of
+ * A few ranks all talk to each other in one stage, by way of the board. Otherwise the ranks of
  * a node report to its leader, the leaders trade by recursive doubling, and each leader tells its
  * ranks. The shape depends on the layout alone, so ranks that disagree on a call still meet. */
 #pragma once

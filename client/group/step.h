@@ -86,6 +86,9 @@ static inline int steps_check_unbroken(const slotcomm_group *group) {
 /* Fails if the step could never be done. */
 int step_check(slotcomm_group *group, const struct step *step);
 
+/* While the count is above 0, every wait on the session drives the group. */
+void steps_count_background(slotcomm_group *group, bool more);
+
 /* Moves all steps on. Unless `thorough`, early messages may stay in their rings. */
 void steps_progress(slotcomm_group *group, bool thorough);
 void steps_progress_unasked(struct party *party, bool drowsy);

@@ -203,10 +203,13 @@ int trade_run(struct trade *trade, int code) {
     bool planned = false;
     if (trade->varied && (code = agree_on_sizes(trade, code)))
         return round_release(round, code);
-    if (group->board && group->size > 2 &&
-        (trade->shape.kind == CALL_BROADCAST || trade->shape.kind == CALL_ALLGATHER)) {
+    /* Letters would take such bytes to a node once for each rank. */
+    bool has_readers = group->size > 2 &&
+                       (trade->shape.kind == CALL_BROADCAST || trade->shape.kind == CALL_ALLGATHER);
+    if (group->board && has_readers &&
+        (group->schedule->node_count == 1 || trade->shape.count <= SHEET_SIZE)) {
         code = trade_in_sheets(group, trade, code);
-    } else if (group->schedule->flat && !trade->varied) {
+    } else if (group->schedule->flat && !trade->varied && !has_readers) {
         round->out = trade->out;
         round->in = trade->in;
         round->has_one_giver = trade->shape.kind == CALL_SCATTER;
