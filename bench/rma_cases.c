@@ -144,8 +144,8 @@ static void locked_update(size_t bytes) {
         clear_exposed(bytes);
     if (bench.rank != 0)
         return;
-    must(slotcomm_lock(bench.target, SLOTCOMM_WHOLE_SLOT, SLOTCOMM_EXCLUSIVE, NULL));
-    must(slotcomm_get(&value, bench.target, 0, bytes));
+    must(slotcomm_lock_and_get(bench.target, SLOTCOMM_WHOLE_SLOT, SLOTCOMM_EXCLUSIVE, NULL, &value,
+                               0, bytes));
     must(slotcomm_flush(bench.session));
     value++;
     must(slotcomm_put(bench.target, 0, &value, bytes));

@@ -58,6 +58,7 @@ enum op_flag {
     OP_PLACED = 1 << 4,    /* between daemons only: RMA has moved the bytes */
     OP_FENCED = 1 << 5,    /* as OP_ORDERED, and so do all later ops */
     OP_DESCRIBED = 1 << 6, /* a pattern without indices follows the preface */
+    OP_FOLLOWED = 1 << 7,  /* another op is about to be submitted, and is worth one batch */
 };
 
 /* In a lane, the record goes on with an offset into the slot `local`, or if that is 0 with room
@@ -219,6 +220,8 @@ ALWAYS_INLINE void op_apply(const struct op *op, struct slot_header *header, uin
         break;
     case OP_PUBLISH: {
         uint32_t first;
+        if (!input) /* a sanitizer's build cannot see that a get never comes here */
+            __builtin_unreachable();
         memcpy(&first, input, sizeof first);
         copy_bytes(place + sizeof first, (const char *)input + sizeof first,
                    op->length - sizeof first);

@@ -114,6 +114,7 @@ SPECIALISED void move_element(char *to, const char *from, size_t size) {
 /* The stretches are copies, so that the stores cannot force them to be read again. */
 SPECIALISED void move_loop(struct stretch to, size_t to_index_size, struct stretch from,
                            size_t from_index_size, size_t size, size_t count) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         move_element(to.array + place_of(&to, to_index_size, i) * size,
                      from.array + place_of(&from, from_index_size, i) * size, size);

@@ -9,8 +9,11 @@ static void update(int thread, void *slot) {
     for (int i = 0; i < UPDATES; i++) {
         size_t place = i % 2 ? WHOLE : 32, at = i % 2 * 16;
         bool reads = (i / 2 + thread) % 3 == 0, inherited;
-        OK(slotcomm_lock(slot, place, reads ? SLOTCOMM_SHARED : SLOTCOMM_EXCLUSIVE, &inherited));
-        uint64_t value = read_word(slot, at) + 1;
+        slotcomm_lock_mode mode = reads ? SLOTCOMM_SHARED : SLOTCOMM_EXCLUSIVE;
+        uint64_t value = 0;
+        OK(thread ? slotcomm_lock(slot, place, mode, &inherited)
+                  : slotcomm_lock_and_get(slot, place, mode, &inherited, &value, at, sizeof value));
+        value = 1 + (thread ? read_word(slot, at) : value);
         CHECK(!inherited && read_word(slot, at + 8) + 1 == value);
         if (!reads) {
             OK(slotcomm_put(slot, at, &value, sizeof value));
@@ -154,4 +157,32 @@ SCENARIO(lock, passes_on_from_a_lost_node, .ranks = 2, .nodes = 2, .own_daemons 
     notify(1);
     OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, &inherited));
     CHECK(inherited);
+}
+
+SCENARIO(lock, another_user_has_the_whole_toolkit_through_the_daemon, .ranks = 2,
+         .needs_root = true) {
+    slotcomm_slot *slot = me.rank == 0 ? new_slot(32) : NULL;
+    slotcomm_token token = share_token(0, slot, SLOTCOMM_READ_WRITE);
+    slotcomm_pattern *pattern;
+    if (me.rank == 0) {
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+        notify(1);
+        await_asleep(1);
+        write_word(slot, 8, 1);
+        OK(slotcomm_unlock(slot, WHOLE));
+        OK(slotcomm_await(&(slotcomm_condition){.slot = slot, 0, SLOTCOMM_EQ, 1}, NULL));
+        CHECK_EQUAL(read_word(slot, 8), 6);
+        return;
+    }
+    become_user(65534);
+    slot = imported(token);
+    CHECK(!slotcomm_slot_data(slot));
+    OK(slotcomm_pattern_list(me.session, 8, (uint32_t[]){1, 1}, 4, 2, &pattern));
+    await(0);
+    notify(0);
+    OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+    OK(slotcomm_accumulate_indexed(slot, 0, pattern, (uint64_t[]){2, 3}, 16, NULL, SLOTCOMM_UINT64,
+                                   SLOTCOMM_PRODUCT));
+    OK(slotcomm_raise(&(slotcomm_signal){.slot = slot, .value = 1}));
+    OK(slotcomm_unlock(slot, WHOLE));
 }

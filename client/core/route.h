@@ -19,7 +19,7 @@ ALWAYS_INLINE int route_check(const slotcomm_slot *slot, const struct op *op) {
                op_is_aligned(op, slot->skew)))
         return 0;
     struct op copy = *op; /* so that the caller's can stay in registers */
-    return route_refuse(slot, &copy);
+    return route_refuse(slot, &copy) ?: SLOTCOMM_EINVAL;
 }
 
 ALWAYS_INLINE int route_there_inline(slotcomm_slot *far, const struct op *op,

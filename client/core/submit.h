@@ -25,7 +25,7 @@ int submit_in_place(struct lane *lane, slotcomm_slot *far, const struct op *op, 
 
 ALWAYS_INLINE int submit_lane_to(slotcomm_slot *far, struct lane **out) {
     if (unlikely(atomic_load_explicit(&far->session->lost, memory_order_relaxed)))
-        return session_check(far->session);
+        return session_check(far->session) ?: SLOTCOMM_ENODAEMON;
     /* Relaxed: only this thread stores it. */
     *out = atomic_load_explicit(&far->uses[thread_seat].lane, memory_order_relaxed);
     return likely(*out) ? 0 : submit_find_lane(far, out);

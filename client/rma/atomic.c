@@ -57,8 +57,8 @@ static NOINLINE int perform_in_general(slotcomm_slot *slot, size_t offset, unsig
 ALWAYS_INLINE int perform_at_hand(slotcomm_slot *slot, size_t offset, size_t width,
                                   unsigned operation, struct op_operands operands, void *old) {
     struct op op = atomic_op(OP_FETCH, operation, offset, width);
-    uint64_t value;
-    op_apply(&op, slot->header, slot->data, &operands, &value);
+    uint64_t value = 0;
+    op_apply_atomic(&op, slot->data + offset, operands, (uint8_t *)&value);
     if (old)
         memcpy(old, &value, width);
     return operation == ELEMENT_ATOMIC_LOAD ? 0 : slot_ring(slot);

@@ -146,7 +146,7 @@ static int check(const slotcomm_condition *condition) {
                              condition->reset ? ELEMENT_ATOMIC_ADD : ELEMENT_ATOMIC_LOAD,
                              condition->offset, width);
     code = words_check(condition->slot, &op, condition->count);
-    if (!code && (condition->offset + condition->slot->skew) & (width - 1))
+    if (!code && condition->slot && (condition->offset + condition->slot->skew) & (width - 1))
         return fail_misaligned(condition->offset, width);
     return code;
 }

@@ -88,7 +88,7 @@ static int create(slotcomm_session *session) {
 /* On success the events are locked. The party lock lets only one thread create them. */
 static int lock_events(slotcomm_session *session, struct events **out) {
     if (!session || session->forked)
-        return session_check(session);
+        return session_check(session) ?: SLOTCOMM_EINVAL;
     if (!atomic_load(&session->events)) {
         pthread_mutex_lock(&session->party_lock);
         int code = atomic_load(&session->events) ? 0 : create(session);
@@ -134,6 +134,7 @@ static bool survey(struct events *events, bool all) {
             drop(&events->waiting, watch);
         } else if (outcome) {
             error_keep(&watch->outcome, MIN(outcome, 0));
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
             DL_DELETE(events->waiting, watch);
             DL_APPEND(events->ready, watch);
         }

@@ -2,6 +2,7 @@
 #include "client/rma/lock.h"
 
 #include "client/core/flush.h"
+#include "client/core/request.h"
 #include "client/core/wait.h"
 #include "client/rma/atomic.h"
 #include "client/rma/petition.h"
@@ -153,6 +154,48 @@ int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode, bo
         take(word_of(slot, place), slot, thread_seat, mode))
         return 0;
     return acquire(slot, place, mode, thread_number(), NULL, inherited);
+}
+
+/* Sends the read behind a try for the lock; it is worth something only if that succeeds. */
+static NOINLINE int try_and_read(slotcomm_slot *slot, size_t place, unsigned mode,
+                                 const struct op *get, void *dst, uint64_t *answer) {
+    struct attempt attempt;
+    slotcomm_request request = {.session = slot->session};
+    struct op_preface preface = {.thread = thread_number()};
+    int code = begin(&attempt, slot, place, LOCK_TRY, mode, preface.thread);
+    attempt.op.flags = OP_FOLLOWED;
+    code = code ?: route_there(slot, &attempt.op, &(struct near){NULL, &preface, answer, &request});
+    code = code ?: route_there(slot, get, &(struct near){NULL, NULL, dst, &request});
+    return request_finish(&request, code);
+}
+
+static NOINLINE int unlock_after(slotcomm_slot *slot, size_t place, int code) {
+    struct kept_error failure = {0};
+    error_keep(&failure, code);
+    (void)slotcomm_unlock(slot, place);
+    return error_take(&failure);
+}
+
+int slotcomm_lock_and_get(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
+                          bool *inherited, void *dst, size_t offset, size_t size) {
+    struct op get = {.kind = OP_GET, .offset = offset, .length = size};
+    int code = !dst && size ? fail_null("dst") : route_check(slot, &get);
+    if (code)
+        return code;
+    if (!slot->route)
+        return slotcomm_lock(slot, place, mode, inherited)
+                   ?: route(slot, &get, &(struct near){.output = dst});
+    uint64_t answer = ANSWER_BUSY;
+    if (size <= MAX_INLINE)
+        code = try_and_read(slot, place, mode, &get, dst, &answer);
+    if (inherited)
+        *inherited = answer == ANSWER_INHERITED;
+    if (answer > ANSWER_INHERITED) {
+        if (code || (code = slotcomm_lock(slot, place, mode, inherited)))
+            return code;
+        code = route_ask(slot, &get, NULL, dst);
+    }
+    return code ? unlock_after(slot, place, code) : 0;
 }
 
 int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode, bool *taken,

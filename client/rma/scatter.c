@@ -5,6 +5,9 @@
 /* Larger elements travel as plain puts and gets. */
 enum { LARGEST_PACKED = MAX_INLINE / 4 };
 
+/* An accumulate goes a few stripes at a time, so that others can work beside it. */
+enum { LOCKED_AT_ONCE = 4 * RANGE_STRIPE };
+
 /* How long a client leaves a range to the daemon, whose own retries are a millisecond apart. */
 #define COURTESY (3 * MILLISECOND)
 
@@ -35,7 +38,6 @@ static uint8_t *near_array(const struct scatter *scatter, uint64_t first) {
     return scatter->near ? scatter->memory : scatter->memory + first * scatter->far->element_size;
 }
 
-/* An accumulate goes a stripe at a time, so that others can work beside it. */
 static int apply_here(const struct scatter *scatter, struct op op, uint64_t first) {
     slotcomm_slot *slot = scatter->slot;
     struct range_wish wish = {slot, op_ranges(&op, scatter->far, first), 0};
@@ -101,12 +103,12 @@ int scatter_start(const struct scatter *scatter) {
     const struct pattern *far = scatter->far;
     struct op op = scatter->op;
     if (!far->count) {
-        uint8_t nothing;
         op = (struct op){.kind = op_writes(&op) ? OP_PUT : OP_GET, .flags = OP_COUNTED};
-        return route(slot, &op, &(struct near){.input = &nothing, .output = &nothing});
+        return route(slot, &op,
+                     &(struct near){.input = scatter->memory, .output = scatter->memory});
     }
     int (*step)(const struct scatter *, struct op, uint64_t) = apply_here;
-    uint64_t most = op.type ? RANGE_STRIPE / far->element_size : far->count, first = 0;
+    uint64_t most = op.type ? LOCKED_AT_ONCE / far->element_size : far->count, first = 0;
     int code = 0;
     if (slot->route && far->element_size > LARGEST_PACKED) {
         step = send_element;

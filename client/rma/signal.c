@@ -70,22 +70,29 @@ static int check(struct delivery *delivery) {
 }
 
 static struct op put_of(const slotcomm_piece *piece) {
-    return (struct op){
-        .kind = OP_PUT, .flags = OP_COUNTED, .offset = piece->dst_offset, .length = piece->size};
+    return (struct op){.kind = OP_PUT,
+                       .flags = OP_COUNTED | OP_FOLLOWED,
+                       .offset = piece->dst_offset,
+                       .length = piece->size};
+}
+
+static int start_piece(const struct delivery *delivery, const slotcomm_piece *piece,
+                       slotcomm_request *request) {
+    slotcomm_slot *dst = delivery->dst, *src = delivery->src;
+    if (src && (src->route || !dst->route))
+        return transfer_start(dst, src, piece, request);
+    struct op put = put_of(piece);
+    return route(
+        dst, &put,
+        &(struct near){src, src ? src->data + piece->src_offset : delivery->memory, NULL, request});
 }
 
 static int start_pieces(struct delivery *delivery, slotcomm_request *request) {
-    for (; delivery->started < delivery->count; delivery->started++) {
-        const slotcomm_piece *piece = &delivery->pieces[delivery->started];
-        struct op put = put_of(piece);
-        int code = delivery->src
-                       ? transfer_start(delivery->dst, delivery->src, piece, request)
-                       : route(delivery->dst, &put,
-                               &(struct near){.input = delivery->memory, .request = request});
-        if (code)
-            return code;
-    }
-    return 0;
+    int code = 0;
+    while (delivery->started < delivery->count &&
+           !(code = start_piece(delivery, &delivery->pieces[delivery->started], request)))
+        delivery->started++;
+    return code;
 }
 
 static int deliver(struct delivery *delivery, slotcomm_request *request) {

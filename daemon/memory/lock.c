@@ -55,6 +55,7 @@ static struct claim *add_claim(struct lock *lock, struct claimant *claimant, uin
 static void remove_claim(struct lock *lock, struct claim *claim) {
     if (claim->record->state == CLAIM_GRANTED && claim->record->inherited)
         atomic_fetch_or(lock->word, LOCK_ORPHANED);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
     DL_DELETE(lock->claims, claim);
     DL_DELETE2(claim->claimant->claims, claim, prev_owned, next_owned);
     charge_return(&claim->charge);
@@ -177,6 +178,8 @@ enum answer lock_serve(struct claimant *claimant, struct slot *slot, const struc
     uint64_t place = op->length ? op->offset : SLOTCOMM_WHOLE_SLOT;
     if (op->operation >= LOCK_WITHDRAW && !may_be_held(slot, place, claimant))
         return ANSWER_NOT_HELD;
+    if (op->operation < LOCK_WITHDRAW && slot->record->fate != FATE_LIVE)
+        return ANSWER_BUSY; /* the news of the slot's end is on its way */
     struct lock *lock = manage(slot, place);
     enum answer answer = decide(lock, claimant, op, thread);
     settle(lock);

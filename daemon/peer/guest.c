@@ -26,6 +26,7 @@ static struct guest *guests;
 static struct guest *find(struct peer *peer, uint64_t session) {
     struct guest *guest;
     struct guest_key key = {peer, session};
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no padding
     HASH_FIND(hh, guests, &key, sizeof key, guest);
     return guest;
 }

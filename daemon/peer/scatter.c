@@ -15,7 +15,18 @@ struct parked {
     struct op op; /* its input follows */
 };
 
-static struct parked *all_parked;
+/* Those of one session on one slot. Only the first is ever tried. */
+struct queue {
+    struct queue_key {
+        const struct peer *peer;
+        const struct slot *slot;
+        uint64_t session;
+    } key;
+    struct parked *parked;
+    UT_hash_handle hh;
+};
+
+static struct queue *queues;
 static uv_timer_t *alarm_clock; /* only keeps the loop turning, while any op is parked */
 
 static const struct op_preface *preface_of(const struct op *op) {
@@ -49,41 +60,53 @@ static bool try_to_apply(struct export *export, const struct op *op) {
     return true;
 }
 
-/* Whether an earlier op of its session waits on its slot; `end` is its own entry, or NULL. */
-static bool is_behind(const struct export *export, const struct op *op, const struct parked *end) {
-    for (const struct parked *parked = all_parked; parked != end; parked = parked->next)
-        if (parked->export->slot == export->slot &&
-            preface_of(&parked->op)->session == preface_of(op)->session)
-            return true;
-    return false;
-}
-
 static void on_alarm(uv_timer_t *timer) {
     (void)timer;
 }
 
-void scatter_serve(struct export *export, const struct op *op) {
-    if (!(op_may_park(op) && is_behind(export, op, NULL)) && try_to_apply(export, op))
-        return;
-    struct parked *parked = must(malloc(offsetof(struct parked, op) + op->size));
-    parked->export = export;
-    memcpy((char *)parked + offsetof(struct parked, op), op, op->size);
-    DL_APPEND(all_parked, parked);
-    peer_wake(export->peer);
+static struct queue *open_queue(struct queue_key key) {
+    struct queue *queue = NEW(struct queue);
+    queue->key = key;
+    HASH_ADD(hh, queues, key, sizeof key, queue);
     if (!alarm_clock) {
         uv_timer_init(uv_default_loop(), alarm_clock = NEW(uv_timer_t));
         uv_timer_start(alarm_clock, on_alarm, RETRY_MS, RETRY_MS);
     }
+    return queue;
+}
+
+void scatter_serve(struct export *export, const struct op *op) {
+    struct queue_key key = {export->peer, export->slot, preface_of(op)->session};
+    struct queue *queue = NULL;
+    if (op_may_park(op))
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no padding
+        HASH_FIND(hh, queues, &key, sizeof key, queue);
+    if (!queue && try_to_apply(export, op))
+        return;
+    struct parked *parked = must(malloc(offsetof(struct parked, op) + op->size));
+    parked->export = export;
+    memcpy((char *)parked + offsetof(struct parked, op), op, op->size);
+    queue = queue ?: open_queue(key);
+    DL_APPEND(queue->parked, parked);
+    peer_wake(export->peer);
+}
+
+static void unpark(struct queue *queue, struct parked *parked) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
+    DL_DELETE(queue->parked, parked);
+    free(parked);
 }
 
 static void on_closed(uv_handle_t *handle) {
     free(handle);
 }
 
-static void unpark(struct parked *parked) {
-    DL_DELETE(all_parked, parked);
-    free(parked);
-    if (!all_parked) {
+static void close_if_empty(struct queue *queue) {
+    if (queue->parked)
+        return;
+    HASH_DEL(queues, queue);
+    free(queue);
+    if (!queues) {
         uv_close((uv_handle_t *)alarm_clock, on_closed);
         alarm_clock = NULL;
     }
@@ -91,29 +114,35 @@ static void unpark(struct parked *parked) {
 
 bool scatters_retry(struct peer *peer) {
     bool worked = false;
-    struct parked *parked, *next;
-    DL_FOREACH_SAFE (all_parked, parked, next) {
-        struct export *export = parked->export;
-        if (export->peer != peer)
+    struct queue *queue, *next;
+    HASH_ITER (hh, queues, queue, next) {
+        if (queue->key.peer != peer)
             continue;
         peer_wake(peer);
-        if (!is_behind(export, &parked->op, parked) && try_to_apply(export, &parked->op)) {
-            slot_ring(export->slot);
-            unpark(parked);
+        while (queue->parked && try_to_apply(queue->parked->export, &queue->parked->op)) {
+            slot_ring(queue->parked->export->slot);
+            unpark(queue, queue->parked);
             worked = true;
         }
+        close_if_empty(queue);
     }
     return worked;
 }
 
 void scatters_cancel(struct export *export, enum fate fate) {
+    struct queue *queue, *next_queue;
     struct parked *parked, *next;
-    DL_FOREACH_SAFE (all_parked, parked, next) {
-        if (parked->export != export)
+    HASH_ITER (hh, queues, queue, next_queue) {
+        if (queue->key.slot != export->slot)
             continue;
         atomic_store(&export->slot->header->ranges.wanted, 0);
-        if (export->peer->state == PEER_UP)
-            stream_answer(export->peer, &parked->op, fate);
-        unpark(parked);
+        DL_FOREACH_SAFE (queue->parked, parked, next) {
+            if (parked->export != export)
+                continue;
+            if (export->peer->state == PEER_UP)
+                stream_answer(export->peer, &parked->op, fate);
+            unpark(queue, parked);
+        }
+        close_if_empty(queue);
     }
 }

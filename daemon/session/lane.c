@@ -37,7 +37,7 @@ struct lane {
     uint32_t unregistered; /* the local handle that the fabric refused last, until it takes one */
     struct handle *target, *local; /* the latest of each, to spare the lookup */
     unsigned empty_turns;
-    bool watched, stalled;
+    bool watched, stalled, lingered;
     struct lane *prev, *next; /* among the watched */
     struct lane *next_of_session;
 };
@@ -268,11 +268,21 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
     return STARTED;
 }
 
+/* Leaves an op for one turn if its follower has not been submitted yet. */
+ALWAYS_INLINE bool lingers(struct lane *lane, uint32_t size) {
+    if (likely(!(record_at(lane, lane->position)->flags & OP_FOLLOWED)))
+        return false;
+    uint64_t next = ring_next(LANE_CAPACITY, lane->position, align_up(size, RING_ALIGNMENT));
+    return lane->lingered = !lane->lingered && !ring_peek(lane->page->ring, LANE_CAPACITY, next);
+}
+
 static bool serve(struct lane *lane, size_t budget, bool ending) {
     uint64_t first = lane->position;
     enum outcome outcome = STARTED;
     for (uint32_t size; (size = ring_peek(lane->page->ring, LANE_CAPACITY, lane->position));) {
         struct submission submission;
+        if (lingers(lane, size) && !ending)
+            break;
         bool overtakes = lane->passages && lane->position - lane->passages->start >= LANE_CAPACITY;
         outcome = !overtakes && read_submission(lane, size, &submission)
                       ? start(lane, &submission, ending)

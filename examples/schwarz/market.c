@@ -77,6 +77,8 @@ static void read_banner(struct reader *reader) {
     if (!banner || sscanf(banner, "%*s %*s %15s %15s %15s", form, field, symmetry) != 3)
         REFUSE(reader, "this is no Matrix Market file; it must be plain text that begins like "
                        "'%%%%MatrixMarket matrix coordinate real general'");
+    if (strcspn(banner, "\r") + 2 < strlen(banner))
+        REFUSE(reader, "lines end in a bare carriage return; convert them to newlines");
     reader->dense =
         choose(reader, form, (const char *[]){"coordinate", "array", NULL}, "coordinate or array");
     reader->valueless =

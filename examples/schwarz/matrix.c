@@ -23,9 +23,9 @@ void matrix_add(struct matrix *matrix, size_t row, size_t column, double value) 
 
 struct matrix matrix_laplacian(size_t side) {
     struct matrix matrix = {.order = side * side};
-    for (size_t i = 0; i < matrix.order; i++) {
+    for (size_t i = 0, x = 0; i < matrix.order; i++, x = x + 1 < side ? x + 1 : 0) {
         matrix_add(&matrix, i, i, 4);
-        if (i % side) {
+        if (x) {
             matrix_add(&matrix, i, i - 1, -1);
             matrix_add(&matrix, i - 1, i, -1);
         }
@@ -45,7 +45,8 @@ static int by_place(const void *left, const void *right) {
 }
 
 static void sort_rows(struct matrix *matrix) {
-    qsort(matrix->entries, matrix->count, sizeof(struct entry), by_place);
+    if (matrix->count)
+        qsort(matrix->entries, matrix->count, sizeof(struct entry), by_place);
     matrix->row_starts = allocate(matrix->order + 1, sizeof(size_t));
     for (size_t i = 0; i < matrix->count; i++)
         matrix->row_starts[matrix->entries[i].row + 1]++;

@@ -21,6 +21,11 @@ SLOTCOMM_API int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_
 SLOTCOMM_API int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
                                    bool *taken, bool *inherited);
 
+/* Locks, and reads a range of the slot into `dst` before it returns. From another node, up to
+ * 32 KiB take one round trip together with a free lock. The read is not counted as a transfer. */
+SLOTCOMM_API int slotcomm_lock_and_get(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
+                                       bool *inherited, void *dst, size_t offset, size_t size);
+
 /* Completes the thread's transfers through the handle, and then unlocks. If one of them failed, it
  * unlocks all the same and reports that. */
 SLOTCOMM_API int slotcomm_unlock(slotcomm_slot *slot, size_t place);
