@@ -17,6 +17,10 @@ enum {
     LAST_PENALTY = 4096
 };
 
+/* Ranks that work on large buffers make a yield long now and then, and yielding still pays. A
+ * process that only computes makes it long every few times. */
+enum { LOST_SLICE = 6, CONVICTION = 16 };
+
 static void relax(void) {
 #ifdef __x86_64__
     __builtin_ia32_pause();
@@ -30,7 +34,12 @@ static void yield(struct idle *idle, uint64_t now) {
     idle->yielded_at = now_ns();
     idle->crowded = idle->yielded_at - now > SWITCH_TIME;
     idle->yields += idle->crowded;
-    if (idle->yielded_at - now > SLICE_TIME) {
+    if (idle->yielded_at - now <= SLICE_TIME) {
+        idle->suspicion -= idle->suspicion > 0;
+        return;
+    }
+    idle->suspicion = MIN(idle->suspicion + LOST_SLICE, CONVICTION);
+    if (idle->suspicion == CONVICTION) {
         bool again = now - idle->misjudged_at < FORGIVENESS;
         idle->penalty = again ? MIN(4 * idle->penalty, LAST_PENALTY) : FIRST_PENALTY;
         idle->naps_owed = idle->penalty;

@@ -15,6 +15,7 @@ struct idle {
     uint32_t spins, yields;
     uint32_t naps_owed; /* short sleeps in a row that must pass before the next yield */
     uint32_t penalty;   /* what naps_owed starts from */
+    uint32_t suspicion; /* raised by a long yield, and lowered by a short one */
     bool crowded;
 };
 
