@@ -1,7 +1,6 @@
 /* Channels. */
 #include "tests/harness.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -103,13 +102,6 @@ BEHAVIOUR(channel, is_bounded_and_refuses_bad_input, .ranks = 2) {
     slotcomm_producer_close(producer);
 }
 
-static void on_fault(int number) {
-    (void)number;
-    notify(1);
-    for (;;)
-        pause();
-}
-
 BEHAVIOUR(channel, a_producer_killed_in_mid_push_leaves_nothing_torn, .ranks = 3) {
     size_t page = (size_t)getpagesize();
     if (me.rank == 0)
@@ -122,7 +114,7 @@ BEHAVIOUR(channel, a_producer_killed_in_mid_push_leaves_nothing_torn, .ranks = 3
             mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         memset(half, 'x', page);
         REQUIRE(mprotect(half + page, page, PROT_NONE) == 0);
-        signal(SIGSEGV, on_fault);
+        hang_at_fault(1);
         OK(slotcomm_producer_open(slot, &producer));
         OK(slotcomm_push(producer, "first", 5));
         slotcomm_push(producer, half, 2 * page);

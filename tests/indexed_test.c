@@ -1,10 +1,8 @@
 /* Indexed and strided transfers and accumulates, against plain loops. */
 #include "tests/harness.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { ARRAY = 1 << 20, MOST = 12000 };
 
@@ -227,20 +225,12 @@ BEHAVIOUR(accumulate, concurrent_ones_lose_no_update, .ranks = 4) {
     CHECK_EQUAL(received_count(slot), 2 * 4 * THREADS * ROUNDS);
 }
 
-/* Reading the source faults, so this runs in the middle of an accumulate. */
-static void on_fault(int number) {
-    (void)number;
-    notify(2);
-    for (;;)
-        pause();
-}
-
 ACROSS_NODES(accumulate, a_stuck_one_delays_only_its_range_and_only_until_it_dies, .ranks = 4,
              .nodes = 2) {
     slotcomm_slot *slot = share(0, MIB, SLOTCOMM_READ_WRITE);
     static const uint64_t ONE = 1;
     if (me.rank == 1) {
-        signal(SIGSEGV, on_fault);
+        hang_at_fault(2);
         slotcomm_accumulate(slot, 0, mmap(NULL, 8, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                             1, SLOTCOMM_UINT64, SLOTCOMM_SUM);
     } else if (me.rank == 2) {

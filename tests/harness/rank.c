@@ -190,3 +190,17 @@ void rank_play(struct stage *shared, int rank, void (*body)(void)) {
 #endif
     _exit(EXIT_SUCCESS);
 }
+
+static int witness;
+
+static void on_fault(int number) {
+    (void)number;
+    notify(witness);
+    for (;;)
+        pause();
+}
+
+void hang_at_fault(int rank) {
+    witness = rank;
+    REQUIRE(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL) == 0);
+}

@@ -33,6 +33,9 @@ void kill_rank(int rank);
 void stop_rank(int rank);
 void continue_rank(int rank);
 
+/* Makes a bad access notify a rank and then hang, which stops a call in the middle of a copy. */
+void hang_at_fault(int rank);
+
 /* These need own_daemons. A restart follows a kill, and gives a fresh daemon on the same port. */
 void kill_daemon(int node);
 void stop_daemon(int node);
