@@ -1,0 +1,9 @@
+/* The specification's environment variables. */
+#pragma once
+
+#include <stddef.h>
+
+size_t environment_heap_size(const char *call);
+
+/* Prints what the variables ask for at the start. */
+void environment_report(void);

@@ -1,0 +1,2 @@
+/* OpenSHMEM requires this header for extensions. There are none. */
+#include <shmem.h>
