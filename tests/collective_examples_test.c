@@ -32,3 +32,9 @@ SCENARIO(examples, particles_gives_the_same_checksum_after_a_death) {
     CHECK_CONTAINS(struck.errors, "rank 2");
     CHECK_TEXT(struck.output, calm.output);
 }
+
+SCENARIO(examples, many_ranks_and_nodes_give_the_same_results) {
+    EXITS(0, "sh", "-c",
+          "seq 20000 >lines && slotcomm run -n 20 --nodes 5 sample-sort lines >ours && LC_ALL=C "
+          "sort lines | cmp - ours");
+}
