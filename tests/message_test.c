@@ -107,6 +107,28 @@ BEHAVIOUR(message, a_request_advances_while_its_rank_waits_for_something_else, .
     free(data);
 }
 
+/* Both pass through the thread's lane and its stage, and the put's waits drive the receive. */
+ACROSS_NODES(message, a_receive_and_a_put_from_the_heap_do_not_mix, .ranks = 2, .nodes = 2) {
+    enum { SIZE = 24 * MIB, MESSAGES = 8, PART = SIZE / MESSAGES };
+    slotcomm_slot *target = share(1, SIZE, SLOTCOMM_READ_WRITE);
+    char *heap = pattern_new(SIZE, 1), *owned = bytes_of(patterned_slot(PART, 2)),
+         *in = malloc(SIZE);
+    slotcomm_request *requests[MESSAGES];
+    for (size_t i = 0; me.rank == 0 && i < MESSAGES; i++)
+        OK(slotcomm_start_receive(me.group, 1, 0, in + i * PART, PART, NULL, &requests[i]));
+    meet();
+    if (me.rank == 0)
+        OK(slotcomm_put(target, 0, heap, SIZE));
+    for (size_t i = 0; i < MESSAGES; i++) {
+        OK(me.rank ? slotcomm_send(me.group, 0, 0, owned, PART) : slotcomm_wait(&requests[i]));
+        CHECK(me.rank || pattern_holds(in + i * PART, PART, 2));
+    }
+    OK(slotcomm_fence(me.group, 0));
+    CHECK(!me.rank || pattern_holds(bytes_of(target), SIZE, 1));
+    free(heap);
+    free(in);
+}
+
 BEHAVIOUR(message, a_sender_that_runs_ahead_is_held_back, .ranks = 2) {
     uint64_t block[128] = {0}, sent = 0;
     if (me.rank == 0) {

@@ -66,7 +66,7 @@ static int join_child(const struct parentage *parentage, int first, const char *
                       slotcomm_group **out) {
     const slotcomm_group *parent = parentage->parent;
     const struct member *host = member_of(parent, first);
-    struct invitation invitation;
+    struct invitation invitation = {0};
     char name[MAX_NAME];
     (void)snprintf(name, sizeof name, "%s-%" PRIx64 "-%" PRIx64, how,
                    scramble_bytes(&host->inbox, sizeof host->inbox), serial);

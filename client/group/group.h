@@ -31,6 +31,7 @@ struct slotcomm_group {
     size_t answers_owed; /* a call stays until these are sent, since another rank waits for them */
     size_t user_steps, background_steps;
     uint32_t endings_seen;
+    bool is_unasked; /* the lock is held by a wait for something else */
     struct kept_error broken;
 
     /* loan.c */

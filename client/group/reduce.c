@@ -54,6 +54,7 @@ struct slice {
 };
 
 static struct slice slice_of(const struct reduction *reduction, struct team team, int index) {
+    team.unit = MAX(team.unit, 1);
     size_t stride =
         howmany(howmany(reduction->bytes, team.unit), (size_t)team_size(reduction->group, team)) *
         team.unit;

@@ -195,7 +195,9 @@ void steps_progress_unasked(struct party *party, bool drowsy) {
     slotcomm_group *group = CONTAINER_OF(party, slotcomm_group, party);
     if (pthread_mutex_trylock(&group->lock))
         return;
+    group->is_unasked = true;
     steps_progress(group, drowsy);
+    group->is_unasked = false;
     pthread_mutex_unlock(&group->lock);
 }
 

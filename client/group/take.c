@@ -65,19 +65,37 @@ static void end_fetch(slotcomm_group *group, struct step *take, int code) {
     give_answer(group, link, LETTER_FETCHED, offer);
 }
 
+/* Unasked progress can come while this thread waits for room in its own lane, in the middle of
+ * another transfer. It therefore has lanes to itself, which the party lock guards. */
+static int fetch_remotely(slotcomm_group *group, struct step *take, slotcomm_slot *lender,
+                          const struct op *get) {
+    enum { UNASKED_PRODUCER = INT32_MAX };
+    slotcomm_session *session = group->session;
+    struct lane *lane;
+    take->fetch = (slotcomm_request){.session = session};
+    pthread_mutex_lock(&session->lock);
+    struct near near = {slot_around(session, take->data, take->length), NULL, take->data,
+                        &take->fetch};
+    pthread_mutex_unlock(&session->lock);
+    unsigned producer = group->is_unasked ? UNASKED_PRODUCER : thread_number();
+    if (!producer)
+        return fail(SLOTCOMM_ELIMIT, "too many threads make transfers; use fewer than 65,536");
+    int code = lane_find(session, lender->route, producer, &lane);
+    return code
+               ?: near.slot ? submit(lane, lender, *get, &near, near.slot, NULL)
+                            : stage_transfer(lane, lender, get, &near);
+}
+
 static void fetch(slotcomm_group *group, struct step *take) {
     struct op get = {.kind = OP_GET, .offset = take->offer.loan.offset, .length = take->length};
-    struct near near = {.output = take->data, .request = &take->fetch};
     slotcomm_slot *lender;
-    take->fetch = (slotcomm_request){.session = group->session};
     int code = loan_open(group, &take->offer.loan, &lender) ?: route_check(lender, &get);
-    if (!code && lender->route) {
-        pthread_mutex_lock(&group->session->lock);
-        near.slot = slot_around(group->session, take->data, take->length);
-        pthread_mutex_unlock(&group->session->lock);
-    }
-    if ((code = code ?: route(lender, &get, &near)) || !lender->route)
-        end_fetch(group, take, code ?: loan_check_held(lender));
+    if (!code && !lender->route)
+        end_fetch(group, take,
+                  route(lender, &get, &(struct near){.output = take->data})
+                      ?: loan_check_held(lender));
+    else if (code || (code = fetch_remotely(group, take, lender, &get)))
+        end_fetch(group, take, code);
     else
         DL_APPEND(group->fetching, take);
 }
