@@ -1,6 +1,10 @@
 #include "daemon/config.h"
+#include "daemon/keeper.h"
 #include "daemon/log.h"
+#include "daemon/memory/name.h"
+#include "daemon/memory/scratch.h"
 #include "daemon/peer/network.h"
+#include "daemon/restart.h"
 #include "daemon/service.h"
 #include "daemon/session/listener.h"
 #include "daemon/session/session.h"
@@ -25,7 +29,11 @@ static void prepare_process(void) {
 
 static void on_ending_signal(uv_signal_t *handle, int number) {
     log_info("ending on SIG%s", sigabbrev_np(number));
-    uv_stop(handle->loop);
+    service_stopping();
+    if (keeper_is_there())
+        restart_drain();
+    else
+        uv_stop(handle->loop);
 }
 
 static void on_hangup(uv_signal_t *handle, int number) {
@@ -51,7 +59,6 @@ static void serve(void) {
     (void)puts("ready");
     (void)fflush(stdout);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-    service_stopping();
     turns_stop();
 }
 
@@ -62,6 +69,8 @@ static void shut_down(void) {
     while (fabric_poll()) /* collects what the lost peers' transfers held */
         continue;
     sessions_close();
+    names_close();
+    scratches_close();
     fabric_stop();
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     fabric_close();
@@ -84,9 +93,13 @@ int main(int argc, char **argv) {
         settings_print();
         return EXIT_SUCCESS;
     }
+    keeper_open();
     if (store_open() || network_open() || listener_open(config.socket))
         return give_up(EXIT_FAILURE);
+    restart_take_over();
     serve();
-    shut_down();
+    names_log_persistent(keeper_is_there() ? "ends unless this is a restart" : "ends");
+    if (!keeper_is_there()) /* otherwise all stays as it is, for the next run */
+        shut_down();
     return EXIT_SUCCESS;
 }

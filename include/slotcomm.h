@@ -15,6 +15,7 @@
 #include <slotcomm/inspect.h>
 #include <slotcomm/lock.h>
 #include <slotcomm/message.h>
+#include <slotcomm/name.h>
 #include <slotcomm/pattern.h>
 #include <slotcomm/session.h>
 #include <slotcomm/signal.h>

@@ -11,6 +11,7 @@ enum fate {
     FATE_DIED,
     FATE_NODE_LOST,
     FATE_UNREGISTERED, /* the fabric refused the local memory */
+    FATE_UNKNOWN,      /* it was under way when a daemon crashed */
     FATE_COUNT,
 };
 

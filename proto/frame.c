@@ -97,3 +97,11 @@ int version_check(uint64_t version, const char *other) {
                 other, (unsigned)(version >> 16), (unsigned)(version & 0xffff), PROTOCOL_MAJOR,
                 PROTOCOL_MINOR);
 }
+
+int name_check(struct bytes name) {
+    if (name.size && name.size <= MAX_NAME && !memchr(name.data, '/', name.size) &&
+        !memchr(name.data, '\0', name.size))
+        return 0;
+    return fail(SLOTCOMM_EINVAL, "the name is not valid; give 1 to %d bytes without a slash",
+                MAX_NAME);
+}

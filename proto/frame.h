@@ -15,30 +15,37 @@
  * their half. */
 enum message_type {
     MESSAGE_REPLY = 1,
-    MESSAGE_HELLO,    /* version -> version, who, descriptor of the session page */
-    MESSAGE_GOODBYE,  /* -> */
-    MESSAGE_ALLOC,    /* handle, size, kind -> place */
-    MESSAGE_ADOPT,    /* handle, size, offset (the address), flag (start a new mirror) -> place */
-    MESSAGE_PROMOTE,  /* handle, access -> token */
-    MESSAGE_REVOKE,   /* token, handle (or 0 for any of the session's slots) -> */
-    MESSAGE_IMPORT,   /* handle, token -> place */
-    MESSAGE_RELEASE,  /* handle -> */
-    MESSAGE_LANE,     /* handle of the slot that holds it -> */
-    MESSAGE_KICK,     /* handle of a lane that the daemon has stopped watching */
-    MESSAGE_JOIN,     /* handle, text, rank, size, token, address, timeout -> roster descriptor;
-                         an error with flag asks to try again, at address if that is set */
-    MESSAGE_LEAVE,    /* handle, flag (only call off a meeting that has not formed) -> */
-    MESSAGE_INSPECT,  /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
-                       */
+    MESSAGE_HELLO,   /* version -> version, who, flag (it outlasts a restart), the page's descriptor
+                      */
+    MESSAGE_GOODBYE, /* -> */
+    MESSAGE_ALLOC,   /* handle, size, kind -> place */
+    MESSAGE_ADOPT,   /* handle, size, offset (the address), flag (start a new mirror) -> place */
+    MESSAGE_PROMOTE, /* handle, access -> token */
+    MESSAGE_REVOKE,  /* token, handle (or 0 for any of the session's slots) -> */
+    MESSAGE_IMPORT,  /* handle, token -> place */
+    MESSAGE_RELEASE, /* handle -> */
+    MESSAGE_LANE,    /* handle of the slot that holds it -> */
+    MESSAGE_KICK,    /* handle of a lane that the daemon has stopped watching */
+    MESSAGE_JOIN,    /* handle, text, rank, size, token, address, timeout -> roster descriptor;
+                        an error with flag asks to try again, at address if that is set */
+    MESSAGE_LEAVE,   /* handle, flag (only call off a meeting that has not formed) -> */
+    MESSAGE_INSPECT, /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
+                      */
     MESSAGE_PETITION, /* handle of a mapped slot, data (an op and its preface) -> kind (answer) */
     MESSAGE_RUNG,     /* handle of a watched slot that the client has changed, or 0 */
     MESSAGE_FORGET,   /* key (a pattern's number) */
     MESSAGE_EVENTS,   /* -> the event descriptor */
+    MESSAGE_PUBLISH,  /* handle, text, flag (replace), kind (audience), key (gid), access -> */
+    MESSAGE_LOOK_UP,  /* address, text, access, kind (whose), key (uid), or flag (scratch) -> token;
+                             an error with address asks to try again there */
+    MESSAGE_REMOVE,   /* text, kind (whose), key (uid) -> */
+    MESSAGE_END,      /* key (a session's mark) -> */
 
     PEER_NONCE = 64,  /* data */
     PEER_SEALED,      /* data: a sealed PEER_CARD, or nothing if the other's did not open */
     PEER_CARD,        /* version, who, address (as dialled), text (provider), data (fabric name),
-                         flag (small ops use the link), kind (the acceptor's verdict) */
+                         flag (small ops use the link), kind (the acceptor's verdict),
+                         key (the bond to resume), size (it has a store) */
     PEER_IMPORT,      /* handle, token */
     PEER_IMPORTED,    /* handle, who, access, size, key, offset, slot (its notice), header (its
   skew); or error, text */
@@ -50,12 +57,20 @@ enum message_type {
     PEER_WITHDRAW,    /* token, user, text, kind (a fate) */
     PEER_JOIN_FAILED, /* token, error, text */
     PEER_ROSTER,      /* key (the group), data (its members) */
-    PEER_GONE,        /* key, rank, kind (a fate), offset (its progress) */
+    PEER_GONE,        /* key, rank or flag (all of that node), kind (a fate), offset (progress) */
     PEER_NUDGE,       /* key (a session) */
     PEER_FORGET,      /* key (a session), slot (its pattern's number, or 0 if it has ended) */
+    PEER_LOOK_UP,     /* id, user, data (gids), and the fields of MESSAGE_LOOK_UP */
+    PEER_FOUND,       /* id, token; or error, text */
+    PEER_PAUSE,       /* see daemon/peer/resume.h */
+    PEER_PAUSED,
+    PEER_PARTING,
+    PEER_RESUME,
+    PEER_ROLL_CALL, /* key (a group): asks for a PEER_GONE for each rank there that has gone */
+    PEER_HOSTING,   /* key (a session): asks for a PEER_FORGET once that has ended */
 };
 
-enum slot_kind { SLOT_ALLOCATED, SLOT_ADOPTED, SLOT_INTERNAL, SLOT_KIND_COUNT };
+enum slot_kind { SLOT_ALLOCATED, SLOT_ADOPTED, SLOT_INTERNAL, SLOT_PERSISTENT, SLOT_KIND_COUNT };
 
 /* A field's number is its position here, so new fields go at the end. */
 #define MESSAGE_FIELDS(NUMBER, FIXED, BYTES)                                                       \
@@ -116,3 +131,6 @@ int message_error(const struct message *message);
 
 /* Refuses another major version; `other` says who has it. */
 int version_check(uint64_t version, const char *other);
+
+/* Refuses what cannot be the name of a slot. */
+int name_check(struct bytes name);

@@ -17,3 +17,6 @@ enum {
     MAX_INLINE = 32 << 10, /* bytes that one op may carry in its record */
     MAX_FILL = 256 << 10,  /* bytes that one op may fill */
 };
+
+/* How long clients and peers wait for the next run of a daemon that has a store. */
+#define RESTART_PATIENCE (5 * SECOND)

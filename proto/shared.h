@@ -51,6 +51,18 @@ static inline struct counts slot_header_counts(const struct slot_header *header)
 
 enum { LISTEN_NEWS = 1, LISTEN_PROGRESS = 2 }; /* endings and nudges; any ring of the bell */
 
+/* Why a thread sleeps. */
+struct wait_note {
+    _Atomic uint64_t since; /* on the monotonic clock; 0 unless the rest is filled in */
+    _Atomic bool taken;
+    uint32_t seat; /* the handle of a group's inbox, or 0 */
+    uint32_t awaited_count;
+    uint16_t awaited[16]; /* the first of those ranks */
+    char call[76];
+};
+
+enum { WAIT_NOTES = 16 };
+
 /* Sparse: only the fates of handles in use take memory. */
 struct session_page {
     struct bell bell;           /* rung after every change that the daemon makes for the session */
@@ -58,6 +70,8 @@ struct session_page {
     _Atomic uint32_t endings;   /* changes after a handle's or a fellow rank's fate has */
     _Atomic uint32_t nudges;    /* changes when a lock is granted or a watched slot has changed */
     _Atomic uint32_t listening; /* what makes the event descriptor readable, once */
+    _Atomic uint64_t absent_since; /* when the client found no daemon running, or 0 */
+    _Alignas(CACHE_LINE) struct wait_note notes[WAIT_NOTES];
     _Alignas(CACHE_LINE) _Atomic uint8_t fates[MAX_HANDLES]; /* handle 0 is the session itself */
 };
 

@@ -30,6 +30,11 @@ static int blame(const struct identity *who, int64_t rank, enum fate fate) {
         return fail(SLOTCOMM_ELEFT,
                     "%s has left the group; every rank must make the same calls before it leaves",
                     name_of(who, rank).text);
+    if (fate == FATE_UNKNOWN)
+        return fail(SLOTCOMM_EUNKNOWN,
+                    "a daemon crashed while messages to or from %s were under way, and some may be "
+                    "lost; leave the group and join it again",
+                    name_of(who, rank).text);
     if (fate == FATE_DIED)
         return fail(SLOTCOMM_EDEAD,
                     "%s has died, or ended without slotcomm_close; go on without it, or start the "
@@ -64,6 +69,11 @@ int blame_process(slotcomm_session *session, const struct identity *who, enum fa
 int blame_slot(const slotcomm_slot *slot, enum fate fate) {
     if (fate == FATE_DIED || fate == FATE_NODE_LOST)
         return blame_process(slot->session, &slot->owner, fate);
+    if (fate == FATE_UNKNOWN)
+        return fail(SLOTCOMM_EUNKNOWN,
+                    "a daemon crashed or a link broke during the operation, so its outcome is "
+                    "unknown: it took effect once, in part or not at all; the handle still works, "
+                    "so read the target before you repeat it");
     if (fate == FATE_UNREGISTERED)
         return fail(SLOTCOMM_ELIMIT,
                     "the daemon cannot register the slot with the fabric; see its "

@@ -1,5 +1,6 @@
 #include "client/core/call.h"
 
+#include "client/core/absence.h"
 #include "client/core/wait.h"
 #include <fcntl.h>
 #include <poll.h>
@@ -31,10 +32,16 @@ static int send_request(slotcomm_session *session, struct message request, uint6
     request.id = id;
     int code = frame_encode(&frame, &request) ? 0 : fail_no_memory();
     pthread_mutex_lock(&session->send_lock);
-    for (ssize_t sent; buffer_size(&frame); buffer_consume(&frame, (size_t)sent))
-        if ((sent = TEMP_FAILURE_RETRY(send(session->socket, buffer_data(&frame),
-                                            buffer_size(&frame), MSG_NOSIGNAL))) < 0)
+    while (buffer_size(&frame)) {
+        ssize_t sent =
+            send(session->socket, buffer_data(&frame), buffer_size(&frame), MSG_NOSIGNAL);
+        if (sent >= 0)
+            buffer_consume(&frame, (size_t)sent);
+        else if (errno == EAGAIN || errno == EINTR)
+            absence_check(session);
+        else
             break;
+    }
     pthread_mutex_unlock(&session->send_lock);
     buffer_free(&frame);
     return code;
@@ -72,6 +79,8 @@ static bool hand_out_replies(slotcomm_session *session) {
         struct reply reply = {message, message.has_descriptor ? take_descriptor(session) : -1,
                               NULL};
         DL_SEARCH_SCALAR(session->calls, call, id, message.id);
+        if (call && atomic_load(&call->answered)) /* the run after a crash may answer again */
+            call = NULL;
         if (call && (message.text.size || message.data.size)) {
             if (!(reply.frame = malloc((size_t)size)))
                 return false;

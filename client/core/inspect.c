@@ -90,3 +90,7 @@ void slotcomm_table_free(slotcomm_table *visible) {
     buffer_free(&table->cells);
     free(table);
 }
+
+int slotcomm_end_session(slotcomm_session *session, uint64_t id) {
+    return call(session, &(struct message){.type = MESSAGE_END, .key = id}, NULL, WAIT_LIMITED);
+}

@@ -1,5 +1,6 @@
 #include "client/core/session.h"
 
+#include "client/core/absence.h"
 #include "client/core/call.h"
 #include "client/core/fork.h"
 #include "client/core/lane.h"
@@ -45,7 +46,10 @@ int session_check(slotcomm_session *session) {
 
 void session_probe(slotcomm_session *session) {
     struct pollfd socket = {.fd = session->socket, .events = POLLRDHUP};
-    if (!session->forked && poll(&socket, 1, 0) == 1)
+    if (session->forked)
+        return;
+    absence_check(session);
+    if (poll(&socket, 1, 0) == 1)
         calls_receive(session);
 }
 
@@ -65,7 +69,7 @@ static int dial(const char *path, bool must_be_ours) {
     int code = unix_address(path, &address);
     if (code)
         return code;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int fd = descriptor_move_up(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (fd < 0)
         return fail_system("open a socket");
     const char *obstacle = NULL;
@@ -105,12 +109,18 @@ static int greet(slotcomm_session *session) {
         code = fail_system("map the session");
     else
         session->page = page;
+    if (!code && reply.message.flag) {
+        absence_watch(session, reply.fd);
+        reply.fd = -1;
+    }
     reply_free(&reply);
     return code;
 }
 
 static void destroy(slotcomm_session *session) {
     calls_close(session);
+    if (session->page_fd >= 0)
+        close(session->page_fd);
     if (session->page)
         munmap(session->page, sizeof *session->page);
     free(session);
@@ -130,6 +140,7 @@ int slotcomm_connect(const slotcomm_connect_options *options, slotcomm_session *
                            .party_lock = PTHREAD_MUTEX_INITIALIZER,
                            .send_lock = PTHREAD_MUTEX_INITIALIZER,
                            .receive_lock = PTHREAD_MUTEX_INITIALIZER,
+                           .page_fd = -1,
                            .socket = find_daemon(wanted.socket ?: environment("SLOTCOMM_SOCKET"))};
     code = MIN(session->socket, 0) ?: slotcomm_set_timeout(session, wanted.timeout_ms) ?: greet(session);
     if (code) {

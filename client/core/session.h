@@ -20,6 +20,7 @@ struct party {
     _Atomic bool restless; /* it has work that no call of its own is waiting for */
     void (*progress)(struct party *party, bool drowsy);
     void (*leave)(struct party *party);
+    void (*explain)(struct party *party, struct wait_note *note); /* before a sleep on `bell` */
 };
 
 struct slotcomm_session {
@@ -52,6 +53,7 @@ struct slotcomm_session {
     _Atomic size_t restless_parties;
 
     int socket;
+    int page_fd; /* -1 unless the session outlasts a restart */
     pthread_mutex_t send_lock, receive_lock;
     struct buffer in, descriptors;
     struct call *calls;

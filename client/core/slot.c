@@ -216,9 +216,10 @@ int slotcomm_alloc(slotcomm_session *session, size_t size, const slotcomm_slot_o
                    slotcomm_slot **out) {
     slotcomm_slot_options wanted = {0};
     int code = out ? options_read(&wanted, sizeof wanted, options) : fail_null("out");
-    code = code
-               ?: slot_obtain(session, (struct message){.type = MESSAGE_ALLOC, .size = size},
-                              WAIT_LIMITED, NULL, out);
+    struct message request = {.type = MESSAGE_ALLOC,
+                              .size = size,
+                              .kind = wanted.persistent ? SLOT_PERSISTENT : SLOT_ALLOCATED};
+    code = code ?: slot_obtain(session, request, WAIT_LIMITED, NULL, out);
     if (code)
         return code;
     if (!wanted.lazy && (code = reserve(*out))) {

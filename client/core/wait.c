@@ -2,6 +2,7 @@
 
 #include "client/core/call.h"
 #include "client/core/lane.h"
+#include "client/core/note.h"
 #include "proto/idle.h"
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -61,7 +62,7 @@ static unsigned arm_all(const struct wait *wait, struct futex_waitv bells[FUTEX_
 }
 
 /* Sleeps until a bell rings, and gives 0; or until the wait is over, and gives its outcome. */
-static NOINLINE int sleep_until_rung(struct wait *wait, uint64_t *deadline) {
+static int sleep_noted(struct wait *wait, uint64_t *deadline, struct wait_note **note) {
     uint64_t start = now_ns(), limit = atomic_load(&wait->session->time_limit);
     if (*deadline == WAIT_LIMITED)
         *deadline = limit ? start + limit : WAIT_FOREVER;
@@ -79,6 +80,8 @@ static NOINLINE int sleep_until_rung(struct wait *wait, uint64_t *deadline) {
                         "the time limit passed while waiting for %s; nothing was cancelled, so "
                         "call again or raise the limit",
                         wait->what);
+        if (!*note && now != start) /* so that a short sleep costs no more */
+            *note = note_post(wait, start);
         uint64_t until = MIN(now + interval, *deadline);
         struct timespec timeout = {(time_t)(until / SECOND), (long)(until % SECOND)};
         bool rung = syscall(SYS_futex_waitv, bells, count, 0, &timeout, CLOCK_MONOTONIC) >= 0 ||
@@ -93,6 +96,13 @@ static NOINLINE int sleep_until_rung(struct wait *wait, uint64_t *deadline) {
             return 0;
         }
     }
+}
+
+static NOINLINE int sleep_until_rung(struct wait *wait, uint64_t *deadline) {
+    struct wait_note *note = NULL;
+    int outcome = sleep_noted(wait, deadline, &note);
+    note_withdraw(note);
+    return outcome;
 }
 
 int wait_until(struct wait *wait) {

@@ -16,6 +16,11 @@ struct claimant *claimant_marked(uint32_t mark) {
     return claimant;
 }
 
+void claimants_nudge(void) {
+    for (struct claimant *claimant = listed; claimant; claimant = claimant->hh.next)
+        claimant->nudge(claimant);
+}
+
 void claimant_end(struct claimant *claimant) {
     if (claimant->mark)
         HASH_DEL(listed, claimant);

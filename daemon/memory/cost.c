@@ -17,8 +17,12 @@ static uint64_t page_bytes(size_t size, bool adopted) {
     return align_up(MIN(size, INT64_MAX), page_size()) + (1 + adopted) * page_size();
 }
 
-int slot_cost_take(struct slot_cost *cost, uint32_t uid, size_t size, bool adopted) {
-    bool carved = !adopted && size <= ARENA_MAX_CELL;
+bool slot_is_carved(size_t size, enum slot_kind kind) {
+    return size <= ARENA_MAX_CELL && kind != SLOT_ADOPTED && kind != SLOT_PERSISTENT;
+}
+
+int slot_cost_take(struct slot_cost *cost, uint32_t uid, size_t size, enum slot_kind kind) {
+    bool carved = slot_is_carved(size, kind), adopted = kind == SLOT_ADOPTED;
     uint64_t bytes = BOOKKEEPING + (carved ? cell_bytes(size) : page_bytes(size, adopted));
     int code = charge_take(&cost->bytes, uid, RESOURCE_BYTES, bytes);
     code = code ?: charge_take(&cost->slot, uid, RESOURCE_SLOTS, 1);

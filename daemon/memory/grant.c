@@ -17,20 +17,44 @@ void countdown_give_back(struct countdown *countdown) {
         countdown->done(countdown);
 }
 
-int grant_create(struct slot *slot, slotcomm_access access, struct token *out) {
+static void list(struct grant *grant) {
+    DL_APPEND(grant->slot->grants, grant);
+    HASH_ADD_KEYPTR(hh, grants, &grant->record->secret, sizeof grant->record->secret, grant);
+}
+
+int grant_create(struct slot *slot, slotcomm_access access, struct grant **out) {
     struct charge charge;
     int code = charge_take(&charge, slot->record->uid, RESOURCE_REFERENCES, 1);
     if (code)
         return code;
-    struct grant *grant = NEW(struct grant);
+    struct grant *grant = *out = NEW(struct grant);
     struct grant_record *record = store_add(RECORD_GRANT, grant);
-    *record = (struct grant_record){.slot = store_number(slot->record), .access = access};
+    record->access = access;
     randombytes_buf(&record->secret, sizeof record->secret);
+    record->slot = store_number(slot->record); /* last, so that no run finds it without a secret */
     *grant = (struct grant){.record = record, .slot = slot, .charge = charge};
-    DL_APPEND(slot->grants, grant);
-    HASH_ADD_KEYPTR(hh, grants, &record->secret, sizeof record->secret, grant);
-    *out = token_make(&store->address, &record->secret);
+    list(grant);
     return 0;
+}
+
+struct token grant_token(const struct grant *grant) {
+    return token_make(&store->address, &grant->record->secret);
+}
+
+static void *revive(void *body) {
+    struct grant_record *record = body;
+    struct slot *slot = store_object(RECORD_SLOT, record->slot);
+    if (!slot)
+        return NULL;
+    struct grant *grant = NEW(struct grant);
+    *grant = (struct grant){.record = record, .slot = slot};
+    must(!charge_take(&grant->charge, slot->record->uid, RESOURCE_REFERENCES, 1));
+    list(grant);
+    return grant;
+}
+
+void grants_restore(void) {
+    store_revive(RECORD_GRANT, revive);
 }
 
 int grant_find(const struct token *token, struct grant **out) {

@@ -31,7 +31,9 @@ struct grant {
     UT_hash_handle hh;
 };
 
-int grant_create(struct slot *slot, slotcomm_access access, struct token *out);
+int grant_create(struct slot *slot, slotcomm_access access, struct grant **out);
+struct token grant_token(const struct grant *grant);
+void grants_restore(void);
 int grant_find(const struct token *token, struct grant **out);
 void grant_end(struct grant *grant, enum fate fate, struct countdown *stopped);
 

@@ -12,7 +12,7 @@ enum claim_state {
 struct claim_record {
     uint64_t session, place;
     uint64_t ticket; /* orders the queue */
-    uint32_t slot, uid;
+    uint32_t slot, uid, peer;
     uint16_t thread;
     uint8_t mode, state;
     bool inherited;
@@ -45,6 +45,7 @@ static struct claim *add_claim(struct lock *lock, struct claimant *claimant, uin
                               .ticket = lock->claims ? lock->claims->prev->record->ticket + 1 : 0,
                               .slot = store_number(lock->slot->record),
                               .uid = claimant->uid,
+                              .peer = claimant->peer,
                               .thread = thread,
                               .mode = mode == LOCK_SHARED ? LOCK_SHARED : LOCK_EXCLUSIVE};
     DL_APPEND(lock->claims, claim);
@@ -63,19 +64,30 @@ static void remove_claim(struct lock *lock, struct claim *claim) {
     free(claim);
 }
 
-/* Takes the word over if need be. This is where a holder who died uncontended is found out. */
-static struct lock *manage(struct slot *slot, uint64_t place) {
+static _Atomic uint64_t *word_at(const struct slot *slot, uint64_t place) {
+    return place == SLOTCOMM_WHOLE_SLOT ? &slot->header->lock
+                                        : (_Atomic uint64_t *)(slot->data + place);
+}
+
+static struct lock *find_lock(const struct slot *slot, uint64_t place) {
     struct lock *lock;
     HASH_FIND(hh, slot->locks, &place, sizeof place, lock);
+    return lock;
+}
+
+static struct lock *add_lock(struct slot *slot, uint64_t place) {
+    struct lock *lock = NEW(struct lock);
+    *lock = (struct lock){.slot = slot, .place = place, .word = word_at(slot, place)};
+    HASH_ADD(hh, slot->locks, place, sizeof place, lock);
+    return lock;
+}
+
+/* Takes the word over if need be. This is where a holder who died uncontended is found out. */
+static struct lock *manage(struct slot *slot, uint64_t place) {
+    struct lock *lock = find_lock(slot, place);
     if (lock)
         return lock;
-    lock = NEW(struct lock);
-    *lock = (struct lock){.slot = slot,
-                          .place = place,
-                          .word = place == SLOTCOMM_WHOLE_SLOT
-                                      ? &slot->header->lock
-                                      : (_Atomic uint64_t *)(slot->data + place)};
-    HASH_ADD(hh, slot->locks, place, sizeof place, lock);
+    lock = add_lock(slot, place);
     uint64_t word = atomic_exchange(lock->word, LOCK_MANAGED);
     struct claimant *holder = claimant_marked((uint32_t)(word >> LOCK_SESSION_SHIFT));
     if (holder)
@@ -165,9 +177,7 @@ static enum answer decide(struct lock *lock, struct claimant *claimant, const st
 
 /* A wish to let go must not take over a word that is no lock, since that would change it. */
 static bool may_be_held(struct slot *slot, uint64_t place, const struct claimant *claimant) {
-    struct lock *lock;
-    HASH_FIND(hh, slot->locks, &place, sizeof place, lock);
-    return lock || place == SLOTCOMM_WHOLE_SLOT ||
+    return find_lock(slot, place) || place == SLOTCOMM_WHOLE_SLOT ||
            (claimant->mark &&
             atomic_load((_Atomic uint64_t *)(slot->data + place)) >> LOCK_SESSION_SHIFT ==
                 claimant->mark);
@@ -201,4 +211,60 @@ void locks_lose_slot(struct slot *slot) {
     struct lock *lock, *next;
     HASH_ITER (hh, slot->locks, lock, next)
         forget(lock);
+}
+
+static struct claimant *(*find_claimant)(uint64_t session, uint32_t uid, uint32_t peer);
+
+static int compare_tickets(const struct claim *a, const struct claim *b) {
+    return (a->record->ticket > b->record->ticket) - (a->record->ticket < b->record->ticket);
+}
+
+/* A word that is not managed was handed back just before the last run died. */
+static void *revive(void *body) {
+    struct claim_record *record = body;
+    struct slot *slot = store_object(RECORD_SLOT, record->slot);
+    if (!slot || !record->mode || !(atomic_load(word_at(slot, record->place)) & LOCK_MANAGED))
+        return NULL;
+    struct lock *lock = find_lock(slot, record->place) ?: add_lock(slot, record->place);
+    struct claimant *claimant = find_claimant(record->session, record->uid, record->peer);
+    if (!claimant) {
+        if (record->state == CLAIM_HELD)
+            atomic_fetch_or(lock->word, LOCK_ORPHANED);
+        return NULL;
+    }
+    struct claim *claim = NEW(struct claim);
+    *claim = (struct claim){record, claimant, .lock = lock};
+    must(!charge_take(&claim->charge, record->uid, RESOURCE_REFERENCES, 1));
+    DL_INSERT_INORDER(lock->claims, claim, compare_tickets);
+    DL_APPEND2(claimant->claims, claim, prev_owned, next_owned);
+    return claim;
+}
+
+void locks_restore(struct claimant *(*find)(uint64_t session, uint32_t uid, uint32_t peer)) {
+    struct lock *lock, *next;
+    uint64_t cursor = 0;
+    find_claimant = find;
+    store_revive(RECORD_CLAIM, revive);
+    for (struct slot *slot; (slot = store_next(RECORD_SLOT, &cursor));)
+        HASH_ITER (hh, slot->locks, lock, next)
+            settle(lock);
+}
+
+size_t locks_visit(const struct slot *slot,
+                   void (*visit)(void *context, const struct slot *slot,
+                                 const struct claim_view *claim),
+                   void *context) {
+    size_t count = 0;
+    uint64_t word = atomic_load(&slot->header->lock);
+    const struct claimant *holder = claimant_marked((uint32_t)(word >> LOCK_SESSION_SHIFT));
+    if (holder)
+        visit(context, slot,
+              &(struct claim_view){holder, SLOTCOMM_WHOLE_SLOT, word & LOCK_SHARED, false});
+    for (const struct lock *lock = slot->locks; lock; lock = lock->hh.next)
+        for (const struct claim *claim = lock->claims; claim; claim = claim->next, count++)
+            visit(context, slot,
+                  &(struct claim_view){claim->claimant, lock->place,
+                                       claim->record->mode == LOCK_SHARED,
+                                       claim->record->state == CLAIM_WAITING});
+    return count;
 }

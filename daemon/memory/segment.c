@@ -1,5 +1,6 @@
 #include "daemon/memory/segment.h"
 
+#include "daemon/keeper.h"
 #include "daemon/log.h"
 #include "proto/error.h"
 #include <fcntl.h>
@@ -18,7 +19,8 @@ int segment_create(size_t size, bool mapped_whole, struct segment **out) {
     }
     struct segment *segment = NEW(struct segment);
     *segment = (struct segment){store_add(RECORD_SEGMENT, segment), fd, base, 1};
-    *segment->record = (struct segment_record){store_new_id(), size};
+    *segment->record = (struct segment_record){store_new_id(), size, .mapped_whole = mapped_whole};
+    keeper_keep(fd, &segment->record->tag);
     *out = segment;
     return 0;
 }
@@ -41,6 +43,7 @@ void segment_unref(struct segment *segment) {
         punch(segment, 0, segment->record->size); /* importers keep idle mappings of these */
         munmap(segment->base, segment->record->size);
     }
+    keeper_drop(&segment->record->tag);
     close(segment->fd);
     store_remove(segment->record);
     free(segment);
@@ -51,4 +54,19 @@ void segment_clear(const struct segment *segment, size_t offset, size_t size) {
         memset(segment->base + offset, 0, size);
     else
         punch(segment, offset, size);
+}
+
+static void *revive(void *body) {
+    struct segment_record *record = body;
+    int fd = keeper_take(&record->tag);
+    if (fd < 0)
+        return NULL;
+    struct segment *segment = NEW(struct segment);
+    *segment = (struct segment){
+        record, fd, record->mapped_whole ? must(map_shared(fd, 0, record->size)) : NULL, 1};
+    return segment;
+}
+
+void segments_restore(void) {
+    store_revive(RECORD_SEGMENT, revive);
 }

@@ -18,3 +18,6 @@ void segment_unref(struct segment *segment);
 /* Makes a range zero, and frees its pages even where others still map them. Any thread may call
  * it. */
 void segment_clear(const struct segment *segment, size_t offset, size_t size);
+
+/* Each then has one reference. */
+void segments_restore(void);

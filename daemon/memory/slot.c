@@ -41,6 +41,11 @@ static void free_memory(struct slot *slot) {
     region_close(slot->region);
     if (slot->cell || !slot->segment)
         return;
+    if (slot->segment->base) { /* an earlier run carved it, and its cell is never used again */
+        segment_clear(slot->segment, slot->record->data_offset,
+                      slot->size < page_size() ? 0 : data_span(slot));
+        return;
+    }
     if (slot->header)
         munmap(slot->header, page_size());
     if (slot->data)
@@ -94,6 +99,7 @@ static int create(const struct slot_owner *owner, size_t size, enum slot_kind ki
     uint32_t uid = owner->session->uid;
     slot->size = size;
     slot->references = 1;
+    slot->has_owner = true;
     slot->record = store_add(RECORD_SLOT, slot);
     *slot->record = (struct slot_record){.id = store_new_id(),
                                          .size = size,
@@ -101,15 +107,17 @@ static int create(const struct slot_owner *owner, size_t size, enum slot_kind ki
                                          .uid = uid,
                                          .kind = kind,
                                          .fate = FATE_LIVE};
-    return slot_cost_take(&slot->cost, uid, size, kind == SLOT_ADOPTED);
+    return slot_cost_take(&slot->cost, uid, size, kind);
 }
 
 static int place(struct slot *slot, struct segment *segment, size_t header_offset,
                  size_t data_offset) {
     slot->segment = segment;
-    slot->record->segment = store_number(segment->record);
+
     slot->record->header_offset = header_offset;
     slot->record->data_offset = data_offset;
+    store_order();
+    slot->record->segment = store_number(segment->record);
     if (segment->base) {
         slot->header = (struct slot_header *)(segment->base + header_offset);
         slot->data = segment->base + data_offset;
@@ -154,7 +162,7 @@ static int place_in_arena(struct slot *slot, struct slot_owner *owner) {
 
 static int place_alone(struct slot *slot) {
     struct segment *segment = NULL;
-    size_t span = align_up(slot->size, page_size());
+    size_t span = align_up(MAX(slot->size, 1), page_size());
     int code = slot->size > LARGE_SLOT ? check_available(slot->size) : 0;
     code = code ?: segment_create(span + page_size(), false, &segment);
     return code ?: place(slot, segment, span, 0);
@@ -162,7 +170,7 @@ static int place_alone(struct slot *slot) {
 
 int slot_allocate(struct slot_owner *owner, size_t size, enum slot_kind kind, struct slot **out) {
     int code = create(owner, size, kind, out);
-    code = code ?: size <= ARENA_MAX_CELL ? place_in_arena(*out, owner) : place_alone(*out);
+    code = code ?: slot_is_carved(size, kind) ? place_in_arena(*out, owner) : place_alone(*out);
     return finish(*out, code);
 }
 
@@ -175,11 +183,12 @@ int slot_adopt(struct slot_owner *owner, uint64_t address, size_t size, bool new
         int code = segment_create(MIRROR_SIZE, false, &mirror);
         if (code)
             return code;
+        owner->session->mirror = store_number(mirror->record);
+        owner->session->adoptions = 0;
         segment_unref(owner->mirror);
         owner->mirror = mirror;
-        owner->adoptions = 0;
     }
-    size_t header_offset = MIRROR_HEADERS + owner->adoptions++ * page_size();
+    size_t header_offset = MIRROR_HEADERS + owner->session->adoptions++ * page_size();
     int code = create(owner, size, SLOT_ADOPTED, out);
     return finish(*out, code ?: place(*out, segment_ref(owner->mirror), header_offset, address));
 }
@@ -188,6 +197,35 @@ void slot_owner_end(struct slot_owner *owner) {
     arena_abandon(owner->arena);
     segment_unref(owner->mirror);
     *owner = (struct slot_owner){0};
+}
+
+/* The last run may have died with a range locked, and its vigils have gone with it. */
+static void *revive(void *body) {
+    struct slot_record *record = body;
+    struct segment *segment = store_object(RECORD_SEGMENT, record->segment);
+    if (!segment)
+        return NULL;
+    struct slot *slot = NEW(struct slot);
+    *slot = (struct slot){.record = record, .size = record->size, .references = 1};
+    must(!slot_cost_take(&slot->cost, record->uid, slot->size, record->kind) &&
+         !place(slot, segment_ref(segment), record->header_offset, record->data_offset));
+    ranges_take_from(&slot->header->ranges, RANGE_DAEMON);
+    atomic_store(&slot->header->ranges.wanted, 0);
+    atomic_store(&slot->header->watched, false);
+    atomic_fetch_add(&slot->header->vigils_ended, 1);
+    slot_ring(slot);
+    return slot;
+}
+
+void slots_restore(void) {
+    store_revive(RECORD_SLOT, revive);
+}
+
+void slot_owner_restore(struct slot_owner *owner) {
+    struct segment *mirror = store_object(RECORD_SEGMENT, owner->session->mirror);
+    owner->mirror = mirror ? segment_ref(mirror) : NULL;
+    if (!mirror)
+        owner->session->mirror = 0;
 }
 
 static void register_chore(uv_work_t *work) {

@@ -21,6 +21,8 @@ struct slot {
     struct segment *segment;
     struct cell *cell; /* if it was carved from an arena */
     struct grant *grants;
+    struct name *name;
+    bool has_owner;     /* otherwise it has ended, or lasts by its name */
     struct lock *locks; /* those that are managed, by place */
     struct vigil *vigils;
     struct region *region;
@@ -31,16 +33,19 @@ struct slot {
 
 /* What one session's slots have in common. */
 struct slot_owner {
-    const struct session_record *session;
+    struct session_record *session;
     struct arena *arena;
     struct segment *mirror; /* holds adopted pages, each at the offset that is its address */
-    size_t adoptions;       /* ever made in that mirror */
 };
 
 int slot_allocate(struct slot_owner *owner, size_t size, enum slot_kind kind, struct slot **out);
 int slot_adopt(struct slot_owner *owner, uint64_t address, size_t size, bool new_mirror,
                struct slot **out);
 void slot_owner_end(struct slot_owner *owner);
+
+/* Each then has one reference, and no owner. */
+void slots_restore(void);
+void slot_owner_restore(struct slot_owner *owner);
 
 static inline struct slot *slot_ref(struct slot *slot) {
     slot->references++;

@@ -14,6 +14,11 @@ struct user {
 static struct user *users;
 static struct account node;
 static uint64_t refusals;
+static bool waived;
+
+void charges_waive_limits(bool waive) {
+    waived = waive;
+}
 
 const char *resource_name(enum resource resource) {
     static const char *const NAMES[RESOURCE_COUNT] = {"bytes", "slots", "sessions", "handles",
@@ -47,7 +52,7 @@ static int admit(enum scope scope, uint32_t uid, enum resource resource, uint64_
     uint64_t use = (scope == SCOPE_USER ? account_of(uid) : &node)->use[resource];
     uint64_t limit = config.limits[scope][resource];
     /* Root must get in to see who has filled the node. */
-    if (range_fits(use, amount, limit) ||
+    if (waived || range_fits(use, amount, limit) ||
         (uid == 0 && scope == SCOPE_NODE && resource == RESOURCE_SESSIONS))
         return 0;
     bool is_size = resource == RESOURCE_BYTES;

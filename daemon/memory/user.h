@@ -14,6 +14,8 @@ struct charge {
 
 int charge_take(struct charge *charge, uint32_t uid, enum resource resource, uint64_t amount);
 void charge_return(struct charge *charge);
+/* For what a restart takes over, since lowering a limit takes nothing away. */
+void charges_waive_limits(bool waive);
 
 struct account {
     uint32_t uid; /* of a user's */

@@ -4,7 +4,9 @@
 #include "daemon/peer/flight.h"
 #include "daemon/peer/group.h"
 #include "daemon/peer/guest.h"
+#include "daemon/peer/inquiry.h"
 #include "daemon/peer/rendezvous.h"
+#include "daemon/peer/resume.h"
 #include "daemon/peer/stream.h"
 
 static void (*const HANDLERS[])(struct peer *, const struct message *) = {
@@ -20,6 +22,14 @@ static void (*const HANDLERS[])(struct peer *, const struct message *) = {
     [PEER_GONE] = group_hear_gone,
     [PEER_NUDGE] = guest_hear_nudge,
     [PEER_FORGET] = guest_forget,
+    [PEER_LOOK_UP] = inquiry_serve,
+    [PEER_FOUND] = inquiry_take_answer,
+    [PEER_PAUSE] = resume_hear_pause,
+    [PEER_PAUSED] = resume_hear_paused,
+    [PEER_PARTING] = resume_hear_parting,
+    [PEER_RESUME] = resume_hear,
+    [PEER_ROLL_CALL] = group_answer_roll_call,
+    [PEER_HOSTING] = guest_hear_hosting,
 };
 
 static void dispatch_control(struct peer *peer, struct bytes frame) {

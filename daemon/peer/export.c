@@ -59,6 +59,7 @@ static void close_export(struct export *export) {
     HASH_DEL(peer->exports, export);
     if (export->notice)
         HASH_DELETE(by_notice, exports_by_notice, export);
+    store_remove(export->record);
     holder_detach(&export->holder);
     slot_unref(export->slot);
     countdown_give_back(export->stopped);
@@ -79,6 +80,7 @@ static void on_grant_ended(struct holder *holder, enum fate fate, struct countdo
         close_export(export);
         return;
     }
+    export->record->grant = 0;
     export->fate = fate;
     export->stopped = countdown_share(stopped);
     stream_tell(export->peer,
@@ -115,6 +117,44 @@ static bool answer_import(struct export *export) {
     return true;
 }
 
+static struct export *create(struct peer *peer, struct grant *grant, uint32_t number) {
+    struct export *export = NEW(struct export);
+    *export = (struct export){.holder.ended = on_grant_ended,
+                              .peer = peer,
+                              .number = number,
+                              .slot = slot_ref(grant->slot),
+                              .writable = grant->record->access == SLOTCOMM_READ_WRITE};
+    holder_attach(&export->holder, grant);
+    HASH_ADD(hh, peer->exports, number, sizeof export->number, export);
+    return export;
+}
+
+static void *revive(void *body) {
+    struct export_record *record = body;
+    struct peer *peer = store_object(RECORD_PEER, record->peer);
+    struct grant *grant = store_object(RECORD_GRANT, record->grant);
+    struct export *export = peer && grant ? create(peer, grant, record->number) : NULL;
+    if (export)
+        export->record = record;
+    return export;
+}
+
+void exports_restore(void) {
+    store_revive(RECORD_EXPORT, revive);
+}
+
+void exports_interrupt(struct peer *peer) {
+    while (peer->registering)
+        close_export(peer->registering);
+    for (struct export *export = peer->exports; export; export = export->hh.next)
+        scatters_cancel(export, FATE_UNKNOWN);
+}
+
+void exports_close(struct peer *peer) {
+    while (peer->exports)
+        close_export(peer->exports);
+}
+
 void export_open(struct peer *peer, const struct message *message) {
     struct grant *grant;
     if (export_find(peer, (uint32_t)message->handle)) {
@@ -126,14 +166,10 @@ void export_open(struct peer *peer, const struct message *message) {
         refuse(peer, message->handle, code);
         return;
     }
-    struct export *export = NEW(struct export);
-    *export = (struct export){.holder.ended = on_grant_ended,
-                              .peer = peer,
-                              .number = (uint32_t)message->handle,
-                              .slot = slot_ref(grant->slot),
-                              .writable = grant->record->access == SLOTCOMM_READ_WRITE};
-    holder_attach(&export->holder, grant);
-    HASH_ADD(hh, peer->exports, number, sizeof export->number, export);
+    struct export *export = create(peer, grant, (uint32_t)message->handle);
+    export->record = store_add(RECORD_EXPORT, export);
+    *export->record = (struct export_record){store_number(peer->record),
+                                             store_number(grant->record), export->number};
     DL_APPEND(peer->registering, export);
     peer_wake(peer);
 }

@@ -6,7 +6,12 @@
 #include "daemon/peer/peer.h"
 #include "proto/op.h"
 
+struct export_record {
+    uint32_t peer, grant, number;
+};
+
 struct export {
+    struct export_record *record;
     struct holder holder;
     struct peer *peer;
     uint32_t number; /* chosen by the importer */
@@ -33,3 +38,9 @@ void exports_finish_batch(struct peer *peer);
 
 bool exports_poll(struct peer *peer);
 void exports_lose_peer(struct peer *peer);
+
+/* While a peer is away, its exports only stand for its holding the slots. It imports them anew
+ * when it is back, and the old ones are then closed. */
+void exports_interrupt(struct peer *peer);
+void exports_restore(void);
+void exports_close(struct peer *peer);

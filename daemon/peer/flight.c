@@ -64,11 +64,15 @@ static bool counts_by_notice(const struct flight *flight, const struct proxy *pr
     return (flight->op.flags & OP_COUNTED) && flight->op.kind == OP_PUT && proxy->notice;
 }
 
+static enum fate fate_without(const struct peer *peer) {
+    return peer->state == PEER_LOST ? FATE_NODE_LOST : FATE_UNKNOWN;
+}
+
 /* Ends the move if nothing is pending and nothing more is to be posted. */
 static void settle_move(struct flight *flight) {
     struct proxy *proxy = flight->proxy;
-    if (proxy->peer->state == PEER_LOST)
-        flight->fate = FATE_NODE_LOST;
+    if (proxy->peer->state != PEER_UP)
+        flight->fate = fate_without(proxy->peer);
     if (flight->chunks_pending || (!flight->fate && flight->posted < flight->op.length))
         return;
     --*flight->moving_count;
@@ -90,7 +94,7 @@ static void on_chunk_done(struct fabric_post *post, int code) {
     flight->chunks_pending--;
     peer->chunks_pending--;
     if (code) /* a failed RMA breaks the connection, so the outcome of all else is unknown too */
-        peer_lose(peer, SLOTCOMM_ENODE);
+        peer_break(peer, SLOTCOMM_ENODE);
     settle_move(flight);
 }
 
@@ -164,7 +168,7 @@ void flights_lose_peer(struct peer *peer) {
     DL_FOREACH_SAFE (peer->moving, flight, next)
         settle_move(flight);
     while (peer->unanswered)
-        land(peer, &peer->unanswered, peer->unanswered, FATE_NODE_LOST);
+        land(peer, &peer->unanswered, peer->unanswered, fate_without(peer));
     while (peer->unacknowledged)
-        land(peer, &peer->unacknowledged, peer->unacknowledged, FATE_NODE_LOST);
+        land(peer, &peer->unacknowledged, peer->unacknowledged, fate_without(peer));
 }

@@ -30,7 +30,7 @@ struct flight {
 };
 
 static inline bool flight_has_room(const struct peer *peer) {
-    return peer->window_used < PEER_WINDOW;
+    return peer->window_used < peer->window;
 }
 
 /* Whether an op on a slot's bytes should move by RMA. */
@@ -77,4 +77,5 @@ static inline struct op *flight_record(const struct flight *flight, const struct
 bool flights_move(struct peer *peer);
 void flight_take_answer(struct peer *peer, uint32_t number, enum fate fate, struct bytes output);
 void flights_take_acknowledgement(struct peer *peer, uint64_t applied);
+/* For a peer that is lost or away. */
 void flights_lose_peer(struct peer *peer);

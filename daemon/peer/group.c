@@ -1,6 +1,7 @@
 #include "daemon/peer/group.h"
 
 #include "daemon/config.h"
+#include "daemon/keeper.h"
 #include "daemon/peer/stream.h"
 #include <stdio.h>
 #include <sys/mman.h>
@@ -13,7 +14,13 @@ struct known_member {
     uint64_t progress;
 };
 
+struct group_record {
+    uint64_t key, tag;
+    uint32_t size;
+};
+
 struct group {
+    struct group_record *record;
     uint64_t key;
     uint32_t size;
     int fd;
@@ -42,36 +49,59 @@ static struct membership *find_waiting(const struct token *token) {
     return membership;
 }
 
+static void ask_to_join(const struct membership *membership) {
+    const struct membership_record *record = membership->record;
+    if (membership->rendezvous->resuming)
+        return;
+    uint64_t left = record->deadline - MIN(now_ns(), record->deadline);
+    stream_tell(membership->rendezvous, &(struct message){.type = PEER_JOIN,
+                                                          .token = record->token,
+                                                          .user = membership->session->uid,
+                                                          .text = bytes_of(membership->name),
+                                                          .rank = record->rank,
+                                                          .size = record->size,
+                                                          .who = membership->session->who,
+                                                          .timeout = left / MILLISECOND + 1});
+}
+
+static void start_waiting(struct membership *membership) {
+    membership->rendezvous = peer_at(&membership->record->rendezvous);
+    HASH_ADD_KEYPTR(hh, waiting, &membership->record->token, sizeof(struct token), membership);
+    ask_to_join(membership);
+}
+
+static struct group *find_group(uint64_t key) {
+    struct group *group;
+    HASH_FIND(hh, groups, &key, sizeof key, group);
+    return group;
+}
+
 int membership_join(struct membership *membership, const struct message *request) {
     if (request->size > MAX_RANKS || request->rank >= request->size ||
         request->text.size > MAX_NAME || membership->inbox->size < sizeof(uint64_t) ||
         membership->inbox->record->kind != SLOT_INTERNAL || find_waiting(&request->token))
         return fail(SLOTCOMM_EINVAL, "the request to join is malformed");
-    const struct address *place = &request->address;
-    if (!address_is_set(place) || (!config.listen && address_is_loopback(place)))
-        place = &store->address;
-    else if (!config.listen)
+    const struct address *place = peer_meant_by(&request->address);
+    if (!config.listen && place != &store->address)
         return fail(SLOTCOMM_ENODE,
                     "cannot meet at %s, because this node's daemon serves its own node only; start "
                     "it with --listen and --key-file",
                     address_format(place).text);
     membership->record = store_add(RECORD_MEMBERSHIP, membership);
-    *membership->record = (struct membership_record){.session = store_number(membership->session),
-                                                     .rank = (uint32_t)request->rank,
-                                                     .handle = (uint32_t)request->handle};
+    store_write_annex(membership->record, 0, request->text);
+    *membership->record = (struct membership_record){
+        .request = request->id,
+        .deadline = now_ns() + MIN(request->timeout, INT64_MAX / MILLISECOND) * MILLISECOND,
+        .session = store_number(membership->session),
+        .inbox = store_number(membership->inbox->record),
+        .rank = (uint32_t)request->rank,
+        .size = (uint32_t)request->size,
+        .handle = (uint32_t)request->handle,
+        .token = request->token,
+        .rendezvous = *place};
     slot_ref(membership->inbox);
-    membership->token = request->token;
     (void)snprintf(membership->name, sizeof membership->name, "%.*s", BYTES_AS_TEXT(request->text));
-    membership->rendezvous = peer_at(place);
-    HASH_ADD(hh, waiting, token, sizeof membership->token, membership);
-    stream_tell(membership->rendezvous, &(struct message){.type = PEER_JOIN,
-                                                          .token = request->token,
-                                                          .user = membership->session->uid,
-                                                          .text = request->text,
-                                                          .rank = request->rank,
-                                                          .size = request->size,
-                                                          .who = membership->session->who,
-                                                          .timeout = request->timeout});
+    start_waiting(membership);
     return 0;
 }
 
@@ -127,14 +157,17 @@ static void free_if_empty(struct group *group) {
         munmap(group->roster, roster_size(group->size));
     if (group->fd >= 0)
         close(group->fd);
+    keeper_drop(&group->record->tag);
+    store_remove(group->record);
     HASH_DEL(groups, group);
     free(group);
 }
 
 void membership_withdraw(const struct membership *membership, enum fate fate) {
+    membership->record->withdrawal = fate;
     if (membership->rendezvous)
         stream_tell(membership->rendezvous, &(struct message){.type = PEER_WITHDRAW,
-                                                              .token = membership->token,
+                                                              .token = membership->record->token,
                                                               .user = membership->session->uid,
                                                               .text = bytes_of(membership->name),
                                                               .kind = fate});
@@ -179,6 +212,7 @@ static int share_roster(struct group *group, struct bytes members) {
     memcpy(group->roster->members, members.data, members.size);
     for (uint32_t rank = 0; rank < group->size; rank++)
         atomic_init(&group->roster->members[rank].fate, FATE_LIVE);
+    keeper_keep(group->fd, &group->record->tag);
     return 0;
 }
 
@@ -204,6 +238,27 @@ static void seat_local_member(struct group *group, uint32_t rank, const struct t
     membership->joined(membership, code, NULL);
 }
 
+static struct group *create(uint64_t key, uint32_t size) {
+    struct group *group = must(calloc(1, sizeof *group + size * sizeof *group->known));
+    group->key = key;
+    group->size = size;
+    HASH_ADD(hh, groups, key, sizeof group->key, group);
+    return group;
+}
+
+static void mark_node_gone(struct group *group, const struct peer *node, enum fate fate) {
+    for (uint32_t rank = 0; rank < group->size; rank++)
+        if (group->known[rank].node == node)
+            mark_gone(group, rank, fate, 0);
+}
+
+static bool has_live_rank_at(const struct group *group, const struct peer *node) {
+    for (uint32_t rank = 0; rank < group->size; rank++)
+        if (group->known[rank].node == node && group->known[rank].fate == FATE_LIVE)
+            return true;
+    return false;
+}
+
 void group_form(struct peer *peer, const struct message *message) {
     size_t size = message->data.size / sizeof(struct member);
     if (!size || size > MAX_RANKS || message->data.size % sizeof(struct member)) {
@@ -212,10 +267,9 @@ void group_form(struct peer *peer, const struct message *message) {
     }
     struct member *members =
         memcpy(must(malloc(message->data.size)), message->data.data, message->data.size);
-    struct group *group = must(calloc(1, sizeof *group + size * sizeof *group->known));
-    group->key = message->key;
-    group->size = (uint32_t)size;
-    HASH_ADD(hh, groups, key, sizeof group->key, group);
+    struct group *group = create(message->key, (uint32_t)size);
+    group->record = store_add(RECORD_GROUP, group);
+    *group->record = (struct group_record){.key = group->key, .size = group->size};
     for (uint32_t rank = 0; rank < size; rank++)
         group->known[rank] =
             (struct known_member){peer_ref(peer_at(&members[rank].who.node)), FATE_LIVE, 0};
@@ -243,13 +297,17 @@ void group_refuse(struct peer *peer, const struct message *message) {
 }
 
 void group_hear_gone(struct peer *peer, const struct message *message) {
-    (void)peer;
-    struct group *group;
-    HASH_FIND(hh, groups, &message->key, sizeof message->key, group);
+    struct group *group = find_group(message->key);
+    bool has_cause = message->kind == FATE_RELEASED || message->kind == FATE_UNKNOWN;
+    enum fate fate = has_cause ? (enum fate)message->kind : FATE_DIED;
+    if (message->flag) {
+        if (group)
+            mark_node_gone(group, peer, fate);
+        return;
+    }
     if (group) {
         if (message->rank < group->size)
-            mark_gone(group, (uint32_t)message->rank,
-                      message->kind == FATE_RELEASED ? FATE_RELEASED : FATE_DIED, message->offset);
+            mark_gone(group, (uint32_t)message->rank, fate, message->offset);
         return;
     }
     /* A roster that takes this long comes from a peer that has been given up. */
@@ -272,9 +330,7 @@ void groups_lose_peer(struct peer *peer) {
         membership->joined(membership, peer_error(peer), peer->was_up ? NULL : peer);
     }
     for (struct group *group = groups; group; group = group->hh.next)
-        for (uint32_t rank = 0; rank < group->size; rank++)
-            if (group->known[rank].node == peer)
-                mark_gone(group, rank, FATE_NODE_LOST, 0);
+        mark_node_gone(group, peer, FATE_NODE_LOST);
 }
 
 size_t groups_count(uint32_t viewer) {
@@ -287,4 +343,105 @@ size_t groups_count(uint32_t viewer) {
 void groups_close(void) {
     while (early_notices)
         forget(early_notices);
+}
+
+const struct peer *membership_node_of(const struct membership *membership, uint32_t rank) {
+    return rank < membership->group->size ? membership->group->known[rank].node : NULL;
+}
+
+const struct membership *membership_first_fellow(const struct membership *membership) {
+    return membership->group->members;
+}
+
+void membership_doubt(struct membership *membership, const struct peer *peer) {
+    struct group *group = membership->group;
+    if (!group || (peer && !has_live_rank_at(group, peer)))
+        return;
+    announce_gone(group, membership->record->rank, FATE_UNKNOWN, 0);
+    mark_node_gone(group, peer, FATE_UNKNOWN);
+}
+
+/* A member may have written the roster, but then it misleads only its own group. */
+static void *revive(void *body) {
+    static struct peer nowhere = {.state = PEER_LOST, .references = 1};
+    struct group_record *record = body;
+    int fd = keeper_take(&record->tag);
+    if (fd < 0)
+        return NULL;
+    struct group *group = create(record->key, record->size);
+    group->record = record;
+    group->fd = fd;
+    group->roster = must(map_shared(fd, 0, roster_size(group->size)));
+    group->has_death = atomic_load(&group->roster->first_death);
+    for (uint32_t rank = 0; rank < group->size; rank++) {
+        const struct member *member = &group->roster->members[rank];
+        struct address address = member->who.node;
+        struct peer *node = peer_find(&address);
+        uint32_t fate = atomic_load(&member->fate);
+        group->known[rank] = (struct known_member){peer_ref(node ?: &nowhere), FATE_LIVE, 0};
+        if (fate != FATE_LIVE)
+            mark_gone(group, rank, fate, member->progress);
+        else if (!node)
+            mark_gone(group, rank, FATE_NODE_LOST, 0);
+    }
+    return group;
+}
+
+void groups_restore(void) {
+    store_revive(RECORD_GROUP, revive);
+}
+
+bool membership_restore(struct membership *membership, struct membership_record *record) {
+    membership->record = record;
+    membership->group = find_group(record->group);
+    if ((record->group && !membership->group) ||
+        !store_read_annex(record, membership->name, MAX_NAME))
+        return false;
+    slot_ref(membership->inbox);
+    if (membership->group)
+        DL_APPEND(membership->group->members, membership);
+    else
+        start_waiting(membership);
+    return true;
+}
+
+void groups_finish_restoring(void) {
+    struct group *group, *next;
+    HASH_ITER (hh, groups, group, next) {
+        bool *seated = must(calloc(group->size, sizeof *seated));
+        for (const struct membership *member = group->members; member; member = member->next)
+            seated[member->record->rank] = true;
+        for (uint32_t rank = 0; rank < group->size; rank++)
+            if (group->known[rank].node->is_self && group->known[rank].fate == FATE_LIVE &&
+                !seated[rank])
+                announce_gone(group, rank, FATE_DIED, 0);
+        free(seated);
+        free_if_empty(group);
+    }
+}
+
+void groups_resume(struct peer *peer) {
+    for (const struct membership *joiner = waiting; joiner; joiner = joiner->hh.next) {
+        if (joiner->rendezvous != peer)
+            continue;
+        ask_to_join(joiner);
+        if (joiner->record->withdrawal)
+            membership_withdraw(joiner, joiner->record->withdrawal);
+    }
+    for (const struct group *group = groups; group && !peer->is_self; group = group->hh.next)
+        if (peer->was_up && has_live_rank_at(group, peer))
+            stream_tell(peer, &(struct message){.type = PEER_ROLL_CALL, .key = group->key});
+}
+
+/* If the first notice was lost, the rank's last letters may be too. So this one claims no progress.
+ */
+void group_answer_roll_call(struct peer *peer, const struct message *message) {
+    const struct group *group = find_group(message->key);
+    struct message notice = {
+        .type = PEER_GONE, .key = message->key, .kind = FATE_UNKNOWN, .flag = !group};
+    if (!group)
+        stream_tell(peer, &notice);
+    for (; group && notice.rank < group->size; notice.rank++)
+        if (group->known[notice.rank].node->is_self && group->known[notice.rank].fate != FATE_LIVE)
+            stream_tell(peer, &notice);
 }

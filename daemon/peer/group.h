@@ -15,7 +15,6 @@ struct membership {
     void (*roster_changed)(struct membership *membership);
 
     struct membership_record *record;
-    struct token token;
     char name[MAX_NAME + 1];
     struct peer *rendezvous; /* while it waits */
     struct group *group;     /* once it has joined */
@@ -43,3 +42,19 @@ void group_hear_gone(struct peer *peer, const struct message *message);
 void groups_lose_peer(struct peer *peer);
 size_t groups_count(uint32_t viewer);
 void groups_close(void);
+
+/* These two are for one that has joined. The node of a rank that is out of range is NULL. */
+const struct peer *membership_node_of(const struct membership *membership, uint32_t rank);
+const struct membership *membership_first_fellow(const struct membership *membership);
+
+/* Its letters to `peer`, or if that is NULL to anyone, may be lost. That fails its group. */
+void membership_doubt(struct membership *membership, const struct peer *peer);
+
+/* To restore: the groups, then each membership with its caller's fields set, then the rest. */
+void groups_restore(void);
+bool membership_restore(struct membership *membership, struct membership_record *record);
+void groups_finish_restoring(void);
+
+/* Repeats the joins that a peer which is back has forgotten, and asks which ranks have gone. */
+void groups_resume(struct peer *peer);
+void group_answer_roll_call(struct peer *peer, const struct message *message);

@@ -2,8 +2,15 @@
 
 #include "daemon/peer/stream.h"
 
+/* Its annex holds the pattern. */
+struct lesson_record {
+    uint64_t session, number, received;
+    uint32_t peer, uid;
+};
+
 /* A pattern that a guest has taught, or is teaching. */
 struct lesson {
+    struct lesson_record *record;
     uint64_t number;
     size_t size, received;
     struct charge charge;
@@ -45,8 +52,10 @@ void guest_hear_nudge(struct peer *peer, const struct message *message) {
 
 static struct guest *admit(struct peer *peer, const struct op_preface *preface) {
     struct guest *guest = NEW(struct guest);
-    *guest = (struct guest){.key = {peer, preface->session},
-                            .claimant = {preface->session, preface->user, .nudge = nudge}};
+    *guest =
+        (struct guest){.key = {peer, preface->session},
+                       .claimant = {preface->session, preface->user, .nudge = nudge,
+                                    .node = peer->address, .peer = store_number(peer->record)}};
     HASH_ADD(hh, guests, key, sizeof guest->key, guest);
     return guest;
 }
@@ -62,6 +71,7 @@ static void drop_lesson(struct guest *guest, struct lesson *lesson) {
     if (!lesson)
         return;
     HASH_DEL(guest->lessons, lesson);
+    store_remove(lesson->record);
     charge_return(&lesson->charge);
     free(lesson);
 }
@@ -91,13 +101,17 @@ static enum answer learn(struct guest *guest, const struct op_preface *preface, 
         drop_lesson(guest, lesson);
         if (!(lesson = begin_lesson(guest, preface->pattern, (const void *)(preface + 1))))
             return ANSWER_NO_ROOM;
+        lesson->record = store_add(RECORD_LESSON, lesson);
+        *lesson->record = (struct lesson_record){guest->claimant.session, lesson->number, 0,
+                                                 guest->claimant.peer, guest->claimant.uid};
     }
     char why[PATTERN_WHY_SIZE];
     if (lesson && preface->first == lesson->received &&
         range_fits(lesson->received, size, lesson->size)) {
         memcpy((char *)lesson + offsetof(struct lesson, pattern) + lesson->received, preface + 1,
                size);
-        lesson->received += size;
+        store_write_annex(lesson->record, lesson->received, (struct bytes){preface + 1, size});
+        lesson->record->received = lesson->received += size;
         if (lesson->received < lesson->size ||
             !pattern_validate(&lesson->pattern, lesson->size, why))
             return ANSWER_DONE;
@@ -156,4 +170,48 @@ void guests_lose_peer(struct peer *peer) {
     HASH_ITER (hh, guests, guest, next)
         if (guest->key.peer == peer)
             dismiss(guest);
+}
+
+struct claimant *guest_restore(uint32_t peer, uint64_t session, uint32_t uid) {
+    struct peer *home = store_object(RECORD_PEER, peer);
+    struct op_preface preface = {.session = session, .user = uid};
+    return home ? &(find(home, session) ?: admit(home, &preface))->claimant : NULL;
+}
+
+static void *revive(void *body) {
+    struct lesson_record *record = body;
+    struct claimant *claimant = guest_restore(record->peer, record->session, record->uid);
+    struct pattern head;
+    char why[PATTERN_WHY_SIZE];
+    if (!claimant || record->received < sizeof head ||
+        !store_read_annex(record, &head, sizeof head))
+        return NULL;
+    struct lesson *lesson =
+        must(begin_lesson(CONTAINER_OF(claimant, struct guest, claimant), record->number, &head));
+    lesson->record = record;
+    lesson->received = record->received;
+    must(store_read_annex(record, (char *)lesson + offsetof(struct lesson, pattern),
+                          lesson->received));
+    /* The last run may have died before it had checked it. */
+    if (lesson->received == lesson->size && pattern_validate(&lesson->pattern, lesson->size, why))
+        lesson->received = 0;
+    return lesson;
+}
+
+void lessons_restore(void) {
+    store_revive(RECORD_LESSON, revive);
+}
+
+void guests_resume(struct peer *peer) {
+    for (const struct guest *guest = guests; guest; guest = guest->hh.next)
+        if (guest->key.peer == peer)
+            stream_tell(peer, &(struct message){.type = PEER_HOSTING, .key = guest->key.session});
+}
+
+void guest_hear_hosting(struct peer *peer, const struct message *message) {
+    struct claimant *claimant = claimant_marked(session_mark(message->key));
+    if (claimant)
+        claimant->hosted(claimant, peer);
+    else
+        stream_tell(peer, &(struct message){.type = PEER_FORGET, .key = message->key});
 }

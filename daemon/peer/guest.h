@@ -17,3 +17,11 @@ void guests_lose_peer(struct peer *peer);
 
 /* Passes a peer's nudge on to a session of this node. */
 void guest_hear_nudge(struct peer *peer, const struct message *message);
+
+/* `peer` is the number of a record. NULL if that peer is gone. */
+struct claimant *guest_restore(uint32_t peer, uint64_t session, uint32_t uid);
+void lessons_restore(void);
+
+/* Reminds a peer that is back of its sessions that are guests here, and takes such a reminder. */
+void guests_resume(struct peer *peer);
+void guest_hear_hosting(struct peer *peer, const struct message *message);

@@ -2,6 +2,7 @@
 
 #include "daemon/config.h"
 #include "daemon/fabric/fabric.h"
+#include "daemon/keeper.h"
 #include "daemon/log.h"
 #include "daemon/peer/key.h"
 #include "daemon/store.h"
@@ -32,6 +33,7 @@ struct greeting {
 };
 
 static struct greeting *greetings;
+static bool closed;
 
 static void on_timer_closed(uv_handle_t *timer) {
     struct greeting *greeting = (struct greeting *)timer;
@@ -51,7 +53,7 @@ static void end(struct greeting *greeting) {
 
 static void give_up(struct greeting *greeting, int code) {
     if (greeting->peer)
-        peer_lose(greeting->peer, code);
+        peer_miss(greeting->peer, code);
     else
         end(greeting);
 }
@@ -75,7 +77,9 @@ static bool prefers_link(void) {
                                                    : config.small_ops == SMALL_OPS_LINK;
 }
 
-static void say_card(const struct greeting *greeting, enum verdict verdict) {
+/* `known` is the other side, or NULL. */
+static void say_card(const struct greeting *greeting, const struct peer *known,
+                     enum verdict verdict) {
     struct buffer plain = {0}, sealed = {0};
     struct message card = {.type = PEER_CARD,
                            .version = PROTOCOL_VERSION,
@@ -83,7 +87,9 @@ static void say_card(const struct greeting *greeting, enum verdict verdict) {
                            .text = bytes_of(fabric_provider()),
                            .data = fabric_name(),
                            .flag = prefers_link(),
-                           .kind = verdict};
+                           .kind = verdict,
+                           .key = known && known->state == PEER_AWAY ? known->record->bond : 0,
+                           .size = keeper_is_there()};
     if (greeting->peer)
         card.address = greeting->peer->address;
     must(frame_encode(&plain, &card));
@@ -110,6 +116,8 @@ static void establish(struct greeting *greeting, const struct message *card) {
                                       .incarnation = card->who.session,
                                       .cookie = greeting->key.cookie,
                                       .fabric_name = card->data,
+                                      .bond = card->key,
+                                      .has_store = card->size,
                                       .streams_on_fabric = !card->flag || !prefers_link(),
                                       .accepted = greeting->side == SIDE_ACCEPTOR};
     struct watch *link = greeting->watch;
@@ -117,6 +125,11 @@ static void establish(struct greeting *greeting, const struct message *card) {
     end(greeting);
     peer_establish(&credentials, link,
                    (struct bytes){buffer_data(&greeting->in), buffer_size(&greeting->in)});
+}
+
+/* Whether nothing of its last link is left to be taken for part of the next. */
+static bool is_clear(const struct peer *peer) {
+    return !peer->just_broke && !peer->chunks_pending && !peer->sends_pending;
 }
 
 static enum verdict judge(const struct message *card) {
@@ -127,14 +140,16 @@ static enum verdict judge(const struct message *card) {
         return VERDICT_ALIAS;
     /* If both dial at once, the lower incarnation's call stands. */
     const struct peer *known = peer_find(&card->who.node);
-    bool crossed = known && (known->state == PEER_UP ? known->incarnation == card->who.session
-                                                     : store->incarnation < card->who.session);
+    bool crossed = known && (known->state == PEER_UP
+                                 ? known->incarnation == card->who.session
+                                 : !is_clear(known) ||
+                                       (known->dialling && store->incarnation < card->who.session));
     return crossed ? VERDICT_CROSSED : VERDICT_ACCEPTED;
 }
 
 static void answer_card(struct greeting *greeting, const struct message *card) {
     enum verdict verdict = judge(card);
-    say_card(greeting, verdict);
+    say_card(greeting, peer_find(&card->who.node), verdict);
     if (verdict == VERDICT_ACCEPTED)
         establish(greeting, card);
     else
@@ -212,7 +227,7 @@ static void take_nonce(struct greeting *greeting, struct bytes nonce) {
     greeting->key = key_derive(greeting->which_key, greeting->nonces);
     greeting->keyed = true;
     if (greeting->side == SIDE_DIALLER)
-        say_card(greeting, VERDICT_ACCEPTED);
+        say_card(greeting, greeting->peer, VERDICT_ACCEPTED);
 }
 
 static void on_readable(void *context, int events) {
@@ -261,6 +276,8 @@ static struct greeting *begin(enum side side) {
 }
 
 void handshake_dial(struct peer *peer) {
+    if (closed || peer->dialling || !is_clear(peer))
+        return;
     if (!config.listen) {
         peer_lose(peer,
                   fail(SLOTCOMM_ENODE, "this node's daemon serves its own node only; start it "
@@ -273,7 +290,7 @@ void handshake_dial(struct peer *peer) {
     if (fd < 0) {
         peer_lose(peer, fail_system("open a socket"));
     } else if (connect(fd, &target.any, size) && errno != EINPROGRESS) {
-        peer_lose(peer, fail(SLOTCOMM_ENODE, "%s", strerrordesc_np(errno)));
+        peer_miss(peer, fail(SLOTCOMM_ENODE, "%s", strerrordesc_np(errno)));
         close(fd);
     } else {
         struct greeting *greeting = peer->dialling = begin(SIDE_DIALLER);
@@ -302,6 +319,7 @@ void handshake_accept(int fd, bool starved) {
 }
 
 void handshakes_close(void) {
+    closed = true;
     while (greetings)
         end(greetings);
 }

@@ -2,18 +2,41 @@
 
 #include "daemon/config.h"
 #include "daemon/fabric/fabric.h"
+#include "daemon/keeper.h"
 #include "daemon/peer/group.h"
 #include "daemon/peer/handshake.h"
 #include "daemon/peer/interface.h"
 #include "daemon/peer/key.h"
 #include "daemon/peer/stream.h"
+#include <fcntl.h>
 
 enum { DEFAULT_FABRIC_PORT = 7118 };
 
 static struct acceptor *acceptor;
 
+/* systemd keeps the port open between runs, so that callers wait instead of being refused. */
+static bool resume_listening(struct address *wanted) {
+    union socket_address bound;
+    int fd = keeper_take(&store->listener_tag);
+    if (fd < 0 || getsockname(fd, &bound.any, &(socklen_t){sizeof bound}))
+        return false;
+    struct address kept = address_from_socket(&bound.any);
+    if (!address_port(wanted) && memcmp(wanted->ip, kept.ip, sizeof kept.ip) == 0)
+        *wanted = kept;
+    if (address_equal(wanted, &kept) && !listen(fd, SOMAXCONN) && !fcntl(fd, F_SETFL, O_NONBLOCK)) {
+        acceptor = acceptor_open(fd, handshake_accept);
+        return true;
+    }
+    shutdown(fd, SHUT_RDWR); /* frees the port before systemd has closed its copy */
+    keeper_drop(&store->listener_tag);
+    close(fd);
+    return false;
+}
+
 /* Sets the port that it was given. */
 static int listen_at(struct address *wanted) {
+    if (resume_listening(wanted))
+        return 0;
     union socket_address bound;
     socklen_t size = address_to_socket(wanted, &bound);
     int fd = socket(bound.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -27,6 +50,7 @@ static int listen_at(struct address *wanted) {
         return SLOTCOMM_ESYSTEM;
     }
     acceptor = acceptor_open(fd, handshake_accept);
+    keeper_keep(fd, &store->listener_tag);
     *wanted = address_from_socket(&bound.any);
     return 0;
 }
@@ -56,6 +80,7 @@ int network_check(void) {
 
 int network_open(void) {
     peers_open();
+    store->address = (struct address){0};
     if (!config.listen)
         return 0;
     struct address bound;
@@ -70,9 +95,13 @@ int network_open(void) {
     return code;
 }
 
-void network_close(void) {
+void network_stop_accepting(void) {
     acceptor_close(acceptor);
-    peers_close();
     handshakes_close();
+}
+
+void network_close(void) {
+    network_stop_accepting();
+    peers_close();
     groups_close();
 }

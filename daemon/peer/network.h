@@ -8,5 +8,7 @@ int network_check(void);
 int network_open(void);
 /* For links made from now on. */
 int network_use_keys(char *const files[MAX_KEYS]);
+/* Links that are up stay. */
+void network_stop_accepting(void);
 /* Stops accepting links, and loses all peers. */
 void network_close(void);

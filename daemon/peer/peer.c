@@ -1,12 +1,15 @@
 #include "daemon/peer/peer.h"
 
+#include "daemon/config.h"
 #include "daemon/fabric/fabric.h"
 #include "daemon/log.h"
 #include "daemon/peer/export.h"
 #include "daemon/peer/flight.h"
 #include "daemon/peer/group.h"
 #include "daemon/peer/handshake.h"
+#include "daemon/peer/inquiry.h"
 #include "daemon/peer/rendezvous.h"
+#include "daemon/peer/resume.h"
 #include "daemon/peer/stream.h"
 #include <uv.h>
 
@@ -21,7 +24,12 @@ static void on_heartbeat(uv_timer_t *timer) {
     HASH_ITER (hh, peers, peer, next) {
         if (peer->is_self)
             continue;
-        if (now - peer->heard_at > PEER_TIMEOUT)
+        if (peer->state == PEER_AWAY && now - peer->heard_at > RESTART_PATIENCE)
+            peer_lose(peer, fail(SLOTCOMM_ENODE, "it has not come back within %.0f s",
+                                 (double)RESTART_PATIENCE / SECOND));
+        else if (peer->state == PEER_AWAY)
+            handshake_dial(peer);
+        else if (now - peer->heard_at > PEER_TIMEOUT)
             peer_lose(peer, fail(SLOTCOMM_ENODE, "it has not answered for %.1f s",
                                  (double)PEER_TIMEOUT / SECOND));
         else if (peer->refused_since && now - peer->refused_since > PEER_TIMEOUT)
@@ -42,18 +50,63 @@ static void on_acknowledgements_due(uv_timer_t *timer) {
         }
 }
 
-static struct peer *create(const struct address *address) {
-    struct peer *peer = NEW(struct peer);
-    peer->address = *address;
+static struct peer *list(struct peer *peer, struct peer_record *record) {
+    peer->record = record;
+    peer->address = record->address;
     peer->references = 1; /* until its loss has been told */
     peer->heard_at = now_ns();
-    peer->is_self = address_equal(address, &store->address);
+    peer->is_self = address_equal(&peer->address, &store->address);
+    resume_set_window(peer);
     HASH_ADD(hh, peers, address, sizeof peer->address, peer);
     if (peer->is_self)
         peer->state = PEER_UP;
     else if (!uv_is_active((uv_handle_t *)&heartbeat))
         uv_timer_start(&heartbeat, on_heartbeat, HEARTBEAT_MS, HEARTBEAT_MS);
     return peer;
+}
+
+static struct peer *create(const struct address *address) {
+    struct peer *peer = NEW(struct peer);
+    struct peer_record *record = store_add(RECORD_PEER, peer);
+    *record = (struct peer_record){.address = *address, .link = store_new_id()};
+    return list(peer, record);
+}
+
+static void *revive(void *body) {
+    struct peer_record *record = body;
+    if (record->is_lost || !record->link)
+        return NULL;
+    struct peer *peer = NEW(struct peer);
+    peer->resuming = peer->puts_by = true;
+    peer->was_up = record->bond;
+    peer->state = record->bond ? PEER_AWAY : PEER_DIALLING;
+    return list(peer, record);
+}
+
+void peers_restore(void) {
+    store_revive(RECORD_PEER, revive);
+}
+
+void peers_resume(void) {
+    struct peer *peer, *next;
+    HASH_ITER (hh, peers, peer, next) {
+        if (peer->resuming && peer->state != PEER_AWAY)
+            resume_begin(peer);
+        if (peer->state == PEER_DIALLING) /* it knows of no earlier link */
+            resume_hear(peer, NULL);
+        if (!peer->is_self)
+            handshake_dial(peer);
+    }
+}
+
+struct peer *peers_first(void) {
+    return peers;
+}
+
+const struct address *peer_meant_by(const struct address *given) {
+    return !address_is_set(given) || (!config.listen && address_is_loopback(given))
+               ? &store->address
+               : given;
 }
 
 void peers_open(void) {
@@ -106,13 +159,15 @@ void peer_unref(struct peer *peer) {
         return;
     buffer_free(&peer->in);
     buffer_free(&peer->out);
+    buffer_free(&peer->put_by);
     free(peer->loss.sentence);
     free(peer);
 }
 
 void peer_establish(const struct credentials *credentials, struct watch *link, struct bytes early) {
     struct peer *peer = peer_find(&credentials->address);
-    if (peer && peer->state == PEER_UP)
+    bool resumes = peer && peer->state == PEER_AWAY && peer->record->bond == credentials->bond;
+    if (peer && peer->state != PEER_DIALLING && !resumes)
         peer_lose(peer, fail(SLOTCOMM_ENODE, "a new daemon has taken its place"));
     peer = peer_find(&credentials->address) ?: create(&credentials->address);
     handshake_abandon(peer);
@@ -130,8 +185,27 @@ void peer_establish(const struct credentials *credentials, struct watch *link, s
     peer->streams_on_fabric = credentials->streams_on_fabric;
     peer->confirmed = !credentials->accepted;
     HASH_ADD(by_cookie, peers_by_cookie, cookie, sizeof peer->cookie, peer);
-    log_info("linked to %s", address_format(&peer->address).text);
+    peer->has_store = credentials->has_store;
+    log_info("linked to %s%s", address_format(&peer->address).text, resumes ? " again" : "");
+    if (resumes) {
+        resume_begin(peer);
+    } else {
+        memcpy(&peer->record->bond, &peer->cookie, sizeof peer->record->bond);
+        peer->record->bond |= 1;
+    }
     stream_start(peer, early);
+}
+
+static void unlink_as(struct peer *peer, enum peer_state state) {
+    if (peer->state == PEER_UP && !peer->is_self) {
+        HASH_DELETE(by_cookie, peers_by_cookie, peer);
+        fabric_remove_peer(peer->fabric_address);
+    }
+    peer->state = state;
+    handshake_abandon(peer);
+    watch_close(peer->link);
+    peer->link = NULL;
+    peer_wake(peer);
 }
 
 void peer_lose(struct peer *peer, int code) {
@@ -144,16 +218,30 @@ void peer_lose(struct peer *peer, int code) {
     error_keep(&peer->loss, code);
     if (!peer->is_self && (peer->was_up || code != SLOTCOMM_ENODE))
         log_warning("%s", error_sentence());
-    if (peer->was_up) {
-        HASH_DELETE(by_cookie, peers_by_cookie, peer);
-        fabric_remove_peer(peer->fabric_address);
-    }
-    peer->state = PEER_LOST;
+    unlink_as(peer, PEER_LOST);
+    peer->record->is_lost = true;
     HASH_DEL(peers, peer);
-    handshake_abandon(peer);
-    watch_close(peer->link);
-    peer->link = NULL;
-    peer_wake(peer);
+}
+
+void peer_break(struct peer *peer, int code) {
+    if (peer->state != PEER_UP)
+        return;
+    if (!peer->has_store && !peer->parting.said_parting) {
+        peer_lose(peer, code);
+        return;
+    }
+    log_info("the link to %s has ended: %s", address_format(&peer->address).text, error_sentence());
+    unlink_as(peer, PEER_AWAY);
+    peer->heard_at = now_ns();
+    peer->just_broke = peer->resuming = peer->puts_by = true;
+    resume_set_window(peer);
+}
+
+void peer_miss(struct peer *peer, int code) {
+    if (peer->state == PEER_AWAY && code == SLOTCOMM_ENODE)
+        handshake_abandon(peer);
+    else
+        peer_lose(peer, code);
 }
 
 int peer_error(const struct peer *peer) {
@@ -162,7 +250,7 @@ int peer_error(const struct peer *peer) {
 
 bool peer_posted(struct peer *peer, int outcome) {
     if (outcome < 0)
-        peer_lose(peer, SLOTCOMM_ENODE);
+        peer_break(peer, SLOTCOMM_ENODE);
     /* With posts of its own pending, a refusal only means that the queue is full. */
     if (outcome != FABRIC_BUSY || peer->chunks_pending || peer->sends_pending)
         peer->refused_since = 0;
@@ -186,12 +274,16 @@ static void tell_loss(struct peer *peer) {
     proxies_lose_peer(peer);
     exports_lose_peer(peer);
     flights_lose_peer(peer);
+    inquiries_fail(peer);
+    store_remove(peer->record);
     peer_unref(peer);
 }
 
 static bool serve(struct peer *peer) {
     bool worked = exports_poll(peer);
     worked |= flights_move(peer);
+    if (unlikely(peer->parting.heard_pause))
+        resume_poll(peer);
     worked |= stream_flush(peer);
     if (peer->applied != peer->acknowledged && !uv_is_active((uv_handle_t *)&acknowledgement_timer))
         uv_timer_start(&acknowledgement_timer, on_acknowledgements_due, LAZY_ACKNOWLEDGEMENT_MS, 0);
@@ -214,6 +306,10 @@ bool peers_turn(void) {
         peer->busy = false;
         if (peer->state == PEER_UP)
             worked |= serve(peer);
+        if (unlikely(peer->just_broke)) {
+            resume_clear_away(peer);
+            worked = true;
+        }
         worked |= peer->state == PEER_LOST;
     }
     return worked;

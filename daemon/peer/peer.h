@@ -1,6 +1,6 @@
-/* Another daemon, for as long as one link to it lasts. All that passes between the two is one
- * ordered stream of records each way, beside RMA for bulk data. The daemon is also its own peer:
- * that is how one user reaches another's slots, and how ranks of one node meet. */
+/* Another daemon, for as long as one link to it lasts or is resumed. All that passes between the
+ * two is one ordered stream of records each way, beside RMA for bulk data. The daemon is also its
+ * own peer: that is how one user reaches another's slots, and how ranks of one node meet. */
 #pragma once
 
 #include "daemon/watch.h"
@@ -11,9 +11,17 @@
 /* A peer that is silent, or cannot be reached, for this long is lost. */
 #define PEER_TIMEOUT (3500 * MILLISECOND)
 
-enum peer_state { PEER_DIALLING, PEER_UP, PEER_LOST };
+enum peer_state { PEER_DIALLING, PEER_UP, PEER_AWAY, PEER_LOST };
+
+struct peer_record {
+    struct address address;
+    bool is_lost;
+    uint64_t bond; /* which the other side knows too, if it still has what the two shared; or 0 */
+    uint64_t link; /* by which clients tell this peer from earlier ones at its address */
+};
 
 struct peer {
+    struct peer_record *record; /* until its loss has been told */
     struct address address;
     enum peer_state state;
     bool is_self;
@@ -42,14 +50,26 @@ struct peer {
     uint64_t refused_since; /* when the fabric began to refuse posts, or 0 */
 
     /* Our ops */
-    uint64_t issued, flushed; /* by count */
-    size_t window_used;
+    uint64_t issued, flushed;   /* by count */
+    size_t window, window_used; /* a window of 0 holds its lanes */
     unsigned chunks_pending;
     struct flight *unacknowledged, *unanswered, *moving;
 
     struct proxy *proxies, *proxies_by_token;
     uint32_t last_proxy;
     struct export *exports, *latest_export, *registering;
+    struct inquiry *inquiries;
+
+    /* Restarts; see resume.h */
+    bool has_store;
+    bool just_broke; /* what depended on the link has yet to be ended */
+    bool resuming;   /* until its PEER_RESUME */
+    size_t renewals; /* proxies that await new keys */
+    bool puts_by;
+    struct buffer put_by; /* control messages for the next link */
+    struct parting {
+        bool said_pause, heard_pause, said_paused, heard_paused, said_parting;
+    } parting;
 
     bool busy; /* it is in the list that peers_turn works through */
     struct peer *next_busy;
@@ -60,6 +80,15 @@ struct peer {
 void peers_open(void);
 void peers_close(void);
 size_t peers_count(void);
+/* `hh.next` leads to the others. */
+struct peer *peers_first(void);
+
+/* Those of the last run come back as away, and are dialled once all else has been restored. */
+void peers_restore(void);
+void peers_resume(void);
+
+/* This daemon's own address if a client gave none, or loopback where there is no network. */
+const struct address *peer_meant_by(const struct address *given);
 
 /* Gives the peer at an address, dialling it if need be. What is sent to it meanwhile is queued. */
 struct peer *peer_at(const struct address *address);
@@ -76,6 +105,8 @@ struct credentials {
     uint64_t incarnation;
     struct secret cookie;
     struct bytes fabric_name;
+    uint64_t bond;
+    bool has_store;
     bool streams_on_fabric;
     bool accepted; /* the other side dialled */
 };
@@ -87,6 +118,11 @@ void peer_establish(const struct credentials *credentials, struct watch *link, s
  * loop's next turn, so any code may call this. */
 void peer_lose(struct peer *peer, int code);
 #define peer_misbehaved(peer, what) peer_lose(peer, fail(SLOTCOMM_EPROTOCOL, "it sent %s", what))
+
+/* The same for a link that has failed, but a peer that may come back is only away. */
+void peer_break(struct peer *peer, int code);
+/* The same for a call that has failed. */
+void peer_miss(struct peer *peer, int code);
 
 /* Makes the cause of the loss the current error. */
 int peer_error(const struct peer *peer);

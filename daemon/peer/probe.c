@@ -1,19 +1,12 @@
 #include "daemon/peer/probe.h"
 
 #include "daemon/fabric/fabric.h"
-#include "daemon/store.h"
 
 /* Under way; at most one for each peer, since any user can ask and streams need the buffers. */
 static size_t probes;
 
 const struct peer *peer_next(const struct peer *peer) {
-    if (peer) {
-        peer = peer->hh.next;
-    } else {
-        peer = peer_at(&store->address); /* itself, which dials nobody */
-        while (peer->hh.prev)
-            peer = peer->hh.prev;
-    }
+    peer = peer ? peer->hh.next : peers_first();
     return peer && peer->is_self ? peer->hh.next : peer;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/peer/proxy.h"
 
+#include "daemon/peer/resume.h"
 #include "daemon/peer/stream.h"
 #include "daemon/store.h"
 #include <utlist.h>
@@ -11,7 +12,28 @@ static struct proxy *find(struct peer *peer, uint64_t wide_number) {
     return proxy;
 }
 
+static void set_renewing(struct proxy *proxy, bool renewing) {
+    proxy->peer->renewals += (size_t)(renewing - proxy->renewing);
+    proxy->renewing = renewing;
+    resume_set_window(proxy->peer);
+}
+
+static void list(struct proxy *proxy) {
+    proxy->listed = true;
+    proxy->link = proxy->peer->record->link;
+    HASH_ADD(hh, proxy->peer->proxies, number, sizeof proxy->number, proxy);
+    HASH_ADD(by_token, proxy->peer->proxies_by_token, secret, sizeof proxy->secret, proxy);
+}
+
+static void ask_for(const struct proxy *proxy) {
+    stream_tell(proxy->peer,
+                &(struct message){.type = PEER_IMPORT,
+                                  .handle = proxy->number,
+                                  .token = token_make(&proxy->peer->address, &proxy->secret)});
+}
+
 static void unlist(struct proxy *proxy) {
+    set_renewing(proxy, false);
     if (proxy->listed) {
         HASH_DEL(proxy->peer->proxies, proxy);
         HASH_DELETE(by_token, proxy->peer->proxies_by_token, proxy);
@@ -49,13 +71,9 @@ static struct proxy *create(struct peer *peer, const struct token *token) {
         proxy->number = ++peer->last_proxy;
     while (find(peer, proxy->number));
     proxy->peer = peer_ref(peer);
-    proxy->link = peer->proxies ? peer->proxies->link : store_new_id();
     proxy->secret = token->secret;
-    proxy->listed = true;
-    HASH_ADD(hh, peer->proxies, number, sizeof proxy->number, proxy);
-    HASH_ADD(by_token, peer->proxies_by_token, secret, sizeof proxy->secret, proxy);
-    stream_tell(peer,
-                &(struct message){.type = PEER_IMPORT, .handle = proxy->number, .token = *token});
+    list(proxy);
+    ask_for(proxy);
     return proxy;
 }
 
@@ -97,19 +115,27 @@ static void change_fate(struct proxy *proxy, enum fate fate, int code) {
 
 void proxy_resolve(struct peer *peer, const struct message *message) {
     struct proxy *proxy = find(peer, message->handle);
-    if (!proxy || proxy->fate != FATE_NONE) {
+    if (!proxy) /* a renewal has crossed its end */
+        return;
+    if (proxy->fate != FATE_NONE && !proxy->renewing) {
         peer_misbehaved(peer, "an answer to no import");
         return;
     }
     int code = message_error(message);
+    proxy->exported = !code;
+    set_renewing(proxy, false);
+    if (code) {
+        change_fate(proxy, FATE_REVOKED, code);
+        return;
+    }
     proxy->owner = message->who;
     proxy->size = message->size;
     proxy->skew = message->header % sizeof(uint64_t);
     proxy->writable = message->access == SLOTCOMM_READ_WRITE;
     proxy->remote = (struct remote_region){message->key, message->offset};
     proxy->notice = fabric_gives_notice() ? (uint32_t)message->slot : 0;
-    proxy->exported = !code;
-    change_fate(proxy, code ? FATE_REVOKED : FATE_LIVE, code);
+    if (proxy->fate == FATE_NONE)
+        change_fate(proxy, FATE_LIVE, 0);
 }
 
 void proxy_revoke(struct peer *peer, const struct message *message) {
@@ -122,4 +148,28 @@ void proxy_revoke(struct peer *peer, const struct message *message) {
 void proxies_lose_peer(struct peer *peer) {
     while (peer->proxies)
         change_fate(peer->proxies, FATE_NODE_LOST, peer_error(peer));
+}
+
+void proxy_restore(struct proxy_user *user, struct peer *peer, const struct proxy *known) {
+    bool lives = known->fate == FATE_LIVE;
+    struct proxy *proxy = lives ? find(peer, known->number) : NULL;
+    if (!proxy) {
+        proxy = NEW(struct proxy);
+        *proxy = *known;
+        proxy->peer = peer_ref(lives ? peer : peer_at(&store->address));
+        proxy->exported = lives;
+        if (lives) {
+            list(proxy);
+            peer->last_proxy = MAX(peer->last_proxy, proxy->number);
+        }
+    }
+    user->proxy = proxy;
+    DL_APPEND(proxy->users, user);
+}
+
+void proxies_renew(struct peer *peer) {
+    for (struct proxy *proxy = peer->proxies; proxy; proxy = proxy->hh.next) {
+        set_renewing(proxy, proxy->fate == FATE_LIVE);
+        ask_for(proxy);
+    }
 }

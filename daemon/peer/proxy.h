@@ -27,6 +27,7 @@ struct proxy {
     struct proxy_user *users;
     size_t pins;
     bool listed, exported;
+    bool renewing; /* it has been imported anew, and the answer is due */
     UT_hash_handle hh, by_token;
 };
 
@@ -41,3 +42,9 @@ void proxy_unpin(struct proxy *proxy);
 void proxy_resolve(struct peer *peer, const struct message *message);
 void proxy_revoke(struct peer *peer, const struct message *message);
 void proxies_lose_peer(struct peer *peer);
+
+/* Takes up an import that the last run had finished. `known` has its secret, number, fate, owner,
+ * size, access and skew. Without `peer`, the fate must not be FATE_LIVE. */
+void proxy_restore(struct proxy_user *user, struct peer *peer, const struct proxy *known);
+/* Imports them all anew, on a link that resumes. */
+void proxies_renew(struct peer *peer);

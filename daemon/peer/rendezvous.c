@@ -162,3 +162,22 @@ void rendezvous_lose_peer(struct peer *peer) {
                                    peer->loss.sentence));
     }
 }
+
+void rendezvous_excuse_peer(struct peer *peer) {
+    struct meeting *meeting, *next;
+    HASH_ITER (hh, meetings, meeting, next) {
+        for (struct joiner **place = &meeting->joiners, *joiner; (joiner = *place);) {
+            if (joiner->peer != peer) {
+                place = &joiner->next;
+                continue;
+            }
+            *place = joiner->next;
+            clrbit(meeting->present, joiner->rank);
+            meeting->joined--;
+            peer_unref(peer);
+            free(joiner);
+        }
+        if (!meeting->joiners)
+            end(meeting);
+    }
+}

@@ -7,3 +7,6 @@
 void rendezvous_join(struct peer *peer, const struct message *message);
 void rendezvous_withdraw(struct peer *peer, const struct message *message);
 void rendezvous_lose_peer(struct peer *peer);
+
+/* Forgets the joiners of a peer that is away. It sends them again when it is back. */
+void rendezvous_excuse_peer(struct peer *peer);

@@ -30,13 +30,24 @@ void *stream_answer(struct peer *peer, const struct op *op, enum fate fate) {
     return body;
 }
 
+/* Whether a link that resumes makes it anew, from the state of that time. */
+static bool is_renewed(enum message_type type) {
+    return type == PEER_IMPORT || type == PEER_IMPORTED || type == PEER_JOIN ||
+           type == PEER_WITHDRAW || type == PEER_LOOK_UP || type == PEER_FOUND ||
+           (type >= PEER_PAUSE && type <= PEER_RESUME);
+}
+
 void stream_tell(struct peer *peer, const struct message *message) {
     struct buffer frame = {0};
-    if (peer->state == PEER_LOST)
+    if (peer->state == PEER_LOST || (peer->puts_by && is_renewed(message->type)))
         return;
     must(frame_encode(&frame, message));
+    if (peer->puts_by)
+        buffer_swap(&peer->out, &peer->put_by);
     memcpy(stream_add(peer, RECORD_CONTROL, 0, buffer_size(&frame)), buffer_data(&frame),
            buffer_size(&frame));
+    if (peer->puts_by)
+        buffer_swap(&peer->out, &peer->put_by);
     buffer_free(&frame);
 }
 
@@ -75,7 +86,7 @@ static void on_link(void *context, int events) {
     if (watch_receive(peer->link, in, READ_SIZE))
         hear_link(peer, in);
     else
-        peer_lose(peer, fail(SLOTCOMM_ENODE, "it closed the link"));
+        peer_break(peer, fail(SLOTCOMM_ENODE, "it closed the link"));
 }
 
 void stream_start(struct peer *peer, struct bytes early) {
@@ -114,7 +125,7 @@ static void on_sent(void *context, int code) {
     struct peer *peer = context;
     peer->sends_pending--;
     if (code)
-        peer_lose(peer, SLOTCOMM_ENODE);
+        peer_break(peer, SLOTCOMM_ENODE);
     peer_unref(peer);
 }
 
@@ -137,7 +148,7 @@ static void flush_to_link(struct peer *peer) {
     ssize_t sent =
         send(watch_fd(peer->link), buffer_data(&peer->out), buffer_size(&peer->out), MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) {
-        peer_lose(peer, fail(SLOTCOMM_ENODE, "its link broke (%s)", strerrordesc_np(errno)));
+        peer_break(peer, fail(SLOTCOMM_ENODE, "its link broke (%s)", strerrordesc_np(errno)));
         return;
     }
     buffer_consume(&peer->out, (size_t)MAX(sent, 0));

@@ -1,4 +1,5 @@
 /* What the daemon finds when it examines itself, for `slotcomm doctor`. */
+#include "daemon/keeper.h"
 #include "daemon/memory/slot.h"
 #include "daemon/peer/key.h"
 #include "daemon/peer/probe.h"
@@ -79,7 +80,7 @@ static uint64_t process_limit(int resource) {
 }
 
 static void check_open_files(struct page *page) {
-    enum { PER_SESSION = 3 }; /* its socket, its process and a segment */
+    enum { PER_SESSION = 4 }; /* its socket, its process, its page and a segment */
     const uint64_t *limits = config.limits[SCOPE_NODE];
     uint64_t have = process_limit(RLIMIT_NOFILE), need = PER_SESSION * limits[RESOURCE_SESSIONS];
     if (have < need)
@@ -89,6 +90,20 @@ static void check_open_files(struct page *page) {
                have, need);
     else
         report(page, "open files", "ok", "%" PRIu64 " are allowed", have);
+}
+
+static void check_restart(struct page *page) {
+    size_t count = keeper_count(), capacity = keeper_capacity();
+    if (!capacity)
+        report(page, "restart", "ok", "ends all slots, since this daemon is not systemd's service");
+    else if (count >= capacity - capacity / 10)
+        report(page, "restart", "warning",
+               "systemd keeps %zu of at most %zu descriptors, and a restart ends what it cannot "
+               "keep; use fewer sessions and large slots",
+               count, capacity);
+    else
+        report(page, "restart", "ok", "keeps everything, in %zu of at most %zu descriptors", count,
+               capacity);
 }
 
 static void check_locked_memory(struct page *page) {
@@ -136,6 +151,7 @@ static void check_rows(struct page *page) {
     if (config.listen && region_pins())
         check_locked_memory(page);
     check_open_files(page);
+    check_restart(page);
     check_quotas(page);
 }
 

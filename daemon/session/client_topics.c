@@ -3,24 +3,10 @@
 #include "daemon/session/handle.h"
 #include "daemon/session/page.h"
 
-enum { OBJECTS_PER_PAGE = 512 };
-
-/* `visit` adds the object's row if it has one, and gives the number of objects that it read. */
-static void walk(struct page *page, enum record_kind kind,
-                 size_t (*visit)(struct page *page, const void *object)) {
-    for (size_t seen = 0; seen < OBJECTS_PER_PAGE;) {
-        const void *object = store_next(kind, &page->cursor);
-        if (!object) {
-            page->cursor = 0;
-            return;
-        }
-        seen += visit(page, object);
-    }
-}
-
 static const slotcomm_column SESSION_COLUMNS[] = {
-    COLUMN("id", NUMBER),    COLUMN("user", NUMBER), COLUMN("pid", NUMBER),
-    COLUMN("slots", NUMBER), COLUMN("bytes", BYTES), COLUMN("imports", NUMBER),
+    COLUMN("id", NUMBER),    COLUMN("user", NUMBER),     COLUMN("pid", NUMBER),
+    COLUMN("slots", NUMBER), COLUMN("bytes", BYTES),     COLUMN("imports", NUMBER),
+    COLUMN("sent", NUMBER),  COLUMN("received", NUMBER),
 };
 
 static size_t visit_session(struct page *page, const void *object) {
@@ -28,9 +14,15 @@ static size_t visit_session(struct page *page, const void *object) {
     if (!user_may_see(page->viewer, session->record->uid))
         return 1;
     uint64_t slots = 0, bytes = 0, handles = HASH_COUNT(session->handles);
+    struct counts total = {0};
     for (const struct handle *handle = session->handles; handle; handle = handle->hh.next) {
-        slots += handle->owns;
-        bytes += handle->owns ? handle->slot->size : 0;
+        if (!handle->owns)
+            continue;
+        struct counts counts = slot_header_counts(handle->slot->header);
+        slots++;
+        bytes += handle->slot->size;
+        total.sent += counts.sent;
+        total.received += counts.received;
     }
     page_number(page, (uint32_t)session->record->who.session); /* the rest is the daemon's */
     page_number(page, session->record->uid);
@@ -38,11 +30,13 @@ static size_t visit_session(struct page *page, const void *object) {
     page_number(page, slots);
     page_number(page, bytes);
     page_number(page, handles - slots);
+    page_number(page, total.sent);
+    page_number(page, total.received);
     return 1 + handles;
 }
 
 static void session_rows(struct page *page) {
-    walk(page, RECORD_SESSION, visit_session);
+    page_walk(page, RECORD_SESSION, visit_session);
 }
 
 const struct topic SESSIONS_TOPIC = {"sessions", SESSION_COLUMNS, COUNT_OF(SESSION_COLUMNS),
@@ -56,7 +50,8 @@ static const slotcomm_column SLOT_COLUMNS[] = {
 };
 
 static size_t visit_slot(struct page *page, const void *object) {
-    static const char *const KINDS[SLOT_KIND_COUNT] = {"allocated", "adopted", "internal"};
+    static const char *const KINDS[SLOT_KIND_COUNT] = {"allocated", "adopted", "internal",
+                                                       "persistent"};
     const struct slot *slot = object;
     const struct slot_record *record = slot->record;
     /* One without references is being freed on another thread. */
@@ -83,7 +78,7 @@ static size_t visit_slot(struct page *page, const void *object) {
 }
 
 static void slot_rows(struct page *page) {
-    walk(page, RECORD_SLOT, visit_slot);
+    page_walk(page, RECORD_SLOT, visit_slot);
 }
 
 const struct topic SLOTS_TOPIC = {"slots", SLOT_COLUMNS, COUNT_OF(SLOT_COLUMNS), slot_rows};
@@ -113,7 +108,7 @@ static size_t visit_membership(struct page *page, const void *object) {
 }
 
 static void group_rows(struct page *page) {
-    walk(page, RECORD_MEMBERSHIP, visit_membership);
+    page_walk(page, RECORD_MEMBERSHIP, visit_membership);
 }
 
 const struct topic GROUPS_TOPIC = {"groups", GROUP_COLUMNS, COUNT_OF(GROUP_COLUMNS), group_rows};

@@ -2,34 +2,9 @@
 
 #include "daemon/log.h"
 #include "daemon/session/lane.h"
-#include <utlist.h>
 
-/* A reply that waits until no other node can touch a slot any more. */
-struct held_reply {
-    struct countdown countdown;
-    struct session *session; /* NULL once that has ended */
-    uint64_t id;
-    struct held_reply *prev, *next;
-};
-
-static struct held_reply *held_replies;
-
-static void on_all_stopped(struct countdown *countdown) {
-    struct held_reply *held = CONTAINER_OF(countdown, struct held_reply, countdown);
-    if (held->session)
-        session_reply(held->session, held->id, 0, NULL, -1);
-    DL_DELETE(held_replies, held);
-    free(held);
-}
-
-/* The caller has the first share. */
-static struct countdown *hold_reply(struct session *session, const struct message *request) {
-    struct held_reply *held = NEW(struct held_reply);
-    *held = (struct held_reply){
-        .countdown = {1, on_all_stopped}, .session = session, .id = request->id};
-    DL_APPEND(held_replies, held);
-    return &held->countdown;
-}
+#include "daemon/memory/name.h"
+#include "daemon/session/promise.h"
 
 struct handle *handle_find(struct session *session, uint64_t number) {
     struct handle *handle;
@@ -39,21 +14,33 @@ struct handle *handle_find(struct session *session, uint64_t number) {
 }
 
 static void set_fate(struct handle *handle, enum fate fate) {
-    handle->fate = fate;
+    handle->record->writable = handle->writable;
+    store_order();
+    handle->record->fate = handle->fate = fate;
     atomic_store(&handle->session->page->fates[handle->number], fate);
     if (fate != FATE_LIVE)
         session_note_ending(handle->session);
 }
 
-static int create(struct session *session, uint64_t number, struct handle **out) {
+static int check_number(struct session *session, uint64_t number) {
+    if (number && number < MAX_HANDLES && !handle_find(session, number))
+        return 0;
+    return fail(SLOTCOMM_EINVAL, "the handle's number is out of range or in use");
+}
+
+/* `record` is NULL unless the last run left one. */
+static int create(struct session *session, uint64_t number, struct handle_record *record,
+                  struct handle **out) {
     struct charge charge;
-    if (!number || number >= MAX_HANDLES || handle_find(session, number))
-        return fail(SLOTCOMM_EINVAL, "the handle's number is out of range or in use");
-    int code = charge_take(&charge, session->record->uid, RESOURCE_REFERENCES, 1);
+    int code = check_number(session, number)
+                   ?: charge_take(&charge, session->record->uid, RESOURCE_REFERENCES, 1);
     if (code)
         return code;
     struct handle *handle = *out = NEW(struct handle);
     *handle = (struct handle){.number = (uint32_t)number, .session = session, .charge = charge};
+    handle->record = record ?: store_add(RECORD_HANDLE, handle);
+    handle->record->session = store_number(session->record);
+    handle->record->number = handle->number;
     HASH_ADD(hh, session->handles, number, sizeof handle->number, handle);
     return 0;
 }
@@ -67,22 +54,32 @@ static void return_tallies_and_ranges(const struct handle *handle) {
     }
 }
 
+static void let_go(struct handle *handle, enum fate fate, struct countdown *stopped) {
+    struct slot *slot = handle->slot;
+    if (handle->owns)
+        slot->has_owner = false;
+    if (handle->owns && !slot_persists(slot)) {
+        slot_end(slot, fate, stopped);
+        return;
+    }
+    if (fate == FATE_DIED)
+        return_tallies_and_ranges(handle);
+    if (fate == FATE_DIED && handle->writable && (handle->owns || handle->holder.grant))
+        slot_lose_writer(slot, &handle->session->record->who);
+    holder_detach(&handle->holder);
+    if (!handle->owns) /* otherwise the reference is now the name's */
+        slot_unref(slot);
+}
+
 static void destroy(struct handle *handle, enum fate fate, struct countdown *stopped) {
     struct session *session = handle->session;
     const struct identity *dead = fate == FATE_DIED ? &session->record->who : NULL;
     lanes_forget(session, handle);
-    if (handle->user.proxy) {
+    store_remove(handle->record);
+    if (handle->user.proxy)
         proxy_leave(&handle->user, dead);
-    } else if (handle->owns) {
-        slot_end(handle->slot, fate, stopped);
-    } else if (handle->slot) {
-        if (dead)
-            return_tallies_and_ranges(handle);
-        if (dead && handle->writable && handle->holder.grant)
-            slot_lose_writer(handle->slot, dead);
-        holder_detach(&handle->holder);
-        slot_unref(handle->slot);
-    }
+    else if (handle->slot)
+        let_go(handle, fate, stopped);
     HASH_DEL(session->handles, handle);
     charge_return(&handle->charge);
     free(handle);
@@ -95,6 +92,8 @@ static uint64_t access_of(const struct handle *handle) {
 static void reply_mapped(struct handle *handle, uint64_t id) {
     const struct slot_record *slot = handle->slot->record;
     const struct segment *segment = handle->slot->segment;
+    handle->record->slot = store_number(slot);
+    handle->record->owns = handle->owns;
     set_fate(handle, FATE_LIVE);
     session_reply(handle->session, id, 0,
                   &(struct message){.who = slot->owner,
@@ -110,7 +109,7 @@ static void reply_mapped(struct handle *handle, uint64_t id) {
 
 static int own(struct session *session, const struct message *request, struct slot *slot) {
     struct handle *handle;
-    int code = create(session, request->handle, &handle);
+    int code = create(session, request->handle, NULL, &handle);
     if (code) {
         slot_unref(slot);
         return code;
@@ -123,15 +122,20 @@ static int own(struct session *session, const struct message *request, struct sl
 
 int handle_alloc(struct session *session, const struct message *request) {
     struct slot *slot;
-    enum slot_kind kind = request->kind == SLOT_INTERNAL ? SLOT_INTERNAL : SLOT_ALLOCATED;
+    enum slot_kind kind = request->kind == SLOT_INTERNAL || request->kind == SLOT_PERSISTENT
+                              ? (enum slot_kind)request->kind
+                              : SLOT_ALLOCATED;
     return slot_allocate(&session->owner, request->size, kind, &slot)
                ?: own(session, request, slot);
 }
 
 int handle_adopt(struct session *session, const struct message *request) {
     struct slot *slot;
-    return slot_adopt(&session->owner, request->offset, request->size, request->flag, &slot)
-               ?: own(session, request, slot);
+    /* Checked first, so that a request which is repeated after a crash starts no second mirror. */
+    int code = check_number(session, request->handle);
+    code =
+        code ?: slot_adopt(&session->owner, request->offset, request->size, request->flag, &slot);
+    return code ?: own(session, request, slot);
 }
 
 static void on_grant_ended(struct holder *holder, enum fate fate, struct countdown *stopped) {
@@ -147,15 +151,19 @@ static void on_proxy_resolved(struct proxy_user *user, int code) {
     struct handle *handle = CONTAINER_OF(user, struct handle, user);
     const struct proxy *proxy = user->proxy;
     if (code) {
-        session_reply(handle->session, handle->request, code, NULL, -1);
+        session_reply(handle->session, handle->record->request, code, NULL, -1);
         destroy(handle, FATE_RELEASED, NULL);
         return;
     }
     unsigned route;
     HASH_VALUE(&proxy->peer->address, sizeof proxy->peer->address, route);
     handle->writable = proxy->writable;
+    handle->record->proxy = proxy->number;
+    handle->record->size = proxy->size;
+    handle->record->skew = proxy->skew;
+    handle->record->owner = proxy->owner;
     set_fate(handle, FATE_LIVE);
-    session_reply(handle->session, handle->request, 0,
+    session_reply(handle->session, handle->record->request, 0,
                   &(struct message){.who = proxy->owner,
                                     .access = access_of(handle),
                                     .size = proxy->size,
@@ -163,6 +171,16 @@ static void on_proxy_resolved(struct proxy_user *user, int code) {
                                     .key = proxy->link,
                                     .route = route | UINT64_C(1) << 32},
                   -1);
+    handle->record->request = 0;
+}
+
+static const struct proxy_user PROXY_USER = {.resolved = on_proxy_resolved,
+                                             .ended = on_proxy_ended};
+
+static void hold_grant(struct handle *handle, struct grant *grant) {
+    handle->record->grant = store_number(grant->record);
+    handle->holder.ended = on_grant_ended;
+    holder_attach(&handle->holder, grant);
 }
 
 int handle_import(struct session *session, const struct message *request) {
@@ -172,42 +190,44 @@ int handle_import(struct session *session, const struct message *request) {
     int code = token_check(token);
     if (!code && (!address_is_set(&token->owner) || address_equal(&token->owner, &store->address)))
         code = grant_find(token, &grant);
-    code = code ?: create(session, request->handle, &handle);
+    code = code ?: create(session, request->handle, NULL, &handle);
     if (code)
         return code;
     /* Another user's slot is reached as if it were remote, so only its owner's user maps it. */
     if (grant && grant->slot->record->uid == session->record->uid) {
         handle->slot = slot_ref(grant->slot);
         handle->writable = grant->record->access == SLOTCOMM_READ_WRITE;
-        handle->holder.ended = on_grant_ended;
-        holder_attach(&handle->holder, grant);
+        hold_grant(handle, grant);
         reply_mapped(handle, request->id);
         return 0;
     }
-    handle->request = request->id;
-    handle->user = (struct proxy_user){.resolved = on_proxy_resolved, .ended = on_proxy_ended};
+    handle->record->token = *token;
+    store_order();
+    handle->record->request = request->id;
+    handle->user = PROXY_USER;
     proxy_import(&handle->user, token);
     return 0;
 }
 
 int handle_promote(struct session *session, const struct message *request) {
     struct handle *handle = handle_find(session, request->handle);
-    struct message reply = {0};
+    struct grant *grant;
     if (!handle || !handle->owns)
         return fail(SLOTCOMM_EINVAL, "only the handle from slotcomm_alloc or slotcomm_adopt can "
                                      "promote a slot; pass on the token that you imported instead");
     if (request->access != SLOTCOMM_READ && request->access != SLOTCOMM_READ_WRITE)
         return fail(SLOTCOMM_EINVAL,
                     "the access is unknown; pass SLOTCOMM_READ or SLOTCOMM_READ_WRITE");
-    int code = grant_create(handle->slot, (slotcomm_access)request->access, &reply.token);
+    int code = grant_create(handle->slot, (slotcomm_access)request->access, &grant);
     if (!code)
-        session_reply(session, request->id, 0, &reply, -1);
+        session_reply(session, request->id, 0, &(struct message){.token = grant_token(grant)}, -1);
     return code;
 }
 
 int handle_own_grant(struct session *session, const struct token *token, struct grant **out) {
     int code = token_check(token) ?: grant_find(token, out);
-    if (!code && (*out)->slot->record->owner.session != session->record->who.session)
+    if (!code && (!(*out)->slot->has_owner ||
+                  (*out)->slot->record->owner.session != session->record->who.session))
         code = fail(SLOTCOMM_EINVAL,
                     "the token is another session's; only a slot's owner can revoke it");
     return code;
@@ -222,32 +242,87 @@ int handle_revoke(struct session *session, const struct message *request) {
     if (request->handle && (!handle || !handle->owns || handle->slot != grant->slot))
         return fail(SLOTCOMM_EINVAL,
                     "the token was not promoted from this handle; pass the one that it came from");
-    struct countdown *stopped = hold_reply(session, request);
+    struct countdown *stopped = promise_when_stopped(session, request);
     grant_end(grant, FATE_REVOKED, stopped);
-    countdown_give_back(stopped);
-    return 0;
+    return promise_settle(stopped, 0);
 }
 
 int handle_release(struct session *session, const struct message *request) {
     struct handle *handle = handle_find(session, request->handle);
-    struct countdown *stopped = hold_reply(session, request);
+    struct countdown *stopped = promise_when_stopped(session, request);
     if (handle)
         destroy(handle, FATE_RELEASED, stopped);
-    countdown_give_back(stopped);
-    return 0;
+    return promise_settle(stopped, 0);
 }
 
 void handles_release_all(struct session *session, const struct message *request) {
-    struct countdown *stopped = hold_reply(session, request);
+    struct countdown *stopped = promise_when_stopped(session, request);
     while (session->handles)
         destroy(session->handles, FATE_RELEASED, stopped);
-    countdown_give_back(stopped);
+    promise_settle(stopped, 0);
 }
 
 void handles_end(struct session *session) {
-    for (struct held_reply *held = held_replies; held; held = held->next)
-        if (held->session == session)
-            held->session = NULL;
     while (session->handles)
         destroy(session->handles, FATE_DIED, NULL);
+}
+
+static enum fate restore_mapped(struct handle *handle, struct slot *slot) {
+    const struct handle_record *record = handle->record;
+    struct grant *grant = store_object(RECORD_GRANT, record->grant);
+    handle->owns = record->owns;
+    slot->has_owner |= record->owns;
+    handle->slot = record->owns ? slot : slot_ref(slot);
+    if (record->owns || record->fate != FATE_LIVE)
+        return record->fate;
+    if (grant)
+        hold_grant(handle, grant);
+    return grant ? FATE_LIVE : FATE_REVOKED;
+}
+
+static enum fate restore_proxied(struct handle *handle) {
+    const struct handle_record *record = handle->record;
+    struct peer *peer = peer_find(&record->token.owner);
+    enum fate fate = record->fate == FATE_LIVE && !peer ? FATE_NODE_LOST : record->fate;
+    handle->user = PROXY_USER;
+    proxy_restore(&handle->user, peer,
+                  &(struct proxy){.number = record->proxy,
+                                  .fate = fate,
+                                  .secret = record->token.secret,
+                                  .owner = record->owner,
+                                  .size = record->size,
+                                  .writable = record->writable,
+                                  .skew = record->skew});
+    return fate;
+}
+
+static void *revive(void *body) {
+    struct handle_record *record = body;
+    struct session *session = store_object(RECORD_SESSION, record->session);
+    struct slot *slot = store_object(RECORD_SLOT, record->slot);
+    struct handle *handle;
+    if (!session || (!record->fate && !record->request))
+        return NULL;
+    if (record->slot && !slot) {
+        error_set("systemd did not keep one of its slots");
+        session_expel(session);
+        return NULL;
+    }
+    must(!create(session, record->number, record, &handle));
+    handle->writable = record->writable;
+    if (!record->request)
+        set_fate(handle, slot ? restore_mapped(handle, slot) : restore_proxied(handle));
+    return handle;
+}
+
+/* Imports that were under way start again last, so that they take no restored proxy's number. */
+void handles_restore(void) {
+    uint64_t cursor = 0;
+    store_revive(RECORD_HANDLE, revive);
+    for (struct handle *handle; (handle = store_next(RECORD_HANDLE, &cursor));) {
+        if (!handle->record->request)
+            continue;
+        handle->user = PROXY_USER;
+        proxy_import(&handle->user, &handle->record->token);
+    }
 }

@@ -5,7 +5,24 @@
 #include "daemon/peer/proxy.h"
 #include "daemon/session/session.h"
 
+struct handle_record {
+    uint32_t session, number;
+    uint32_t slot, grant; /* if the client maps it */
+    uint8_t fate;
+    bool owns, writable;
+
+    /* If it goes through a lane: */
+    uint8_t skew;
+    uint32_t proxy;
+    struct token token;
+    uint64_t request; /* the import, which waits for the proxy */
+    uint64_t size;
+    struct identity owner;
+};
+FITS_A_RECORD(struct handle_record);
+
 struct handle {
+    struct handle_record *record;
     uint32_t number;
     struct session *session;
     enum fate fate; /* FATE_NONE while its import is under way */
@@ -13,7 +30,7 @@ struct handle {
     struct slot *slot;      /* if the client maps it */
     struct holder holder;   /* if it maps another's */
     struct proxy_user user; /* if it goes through a lane */
-    uint64_t request;       /* the import that waits for the proxy */
+
     struct charge charge;
     UT_hash_handle hh;
 };
@@ -34,3 +51,5 @@ void handles_release_all(struct session *session, const struct message *request)
 
 /* Drops what a dead client still holds. */
 void handles_end(struct session *session);
+
+void handles_restore(void);

@@ -3,9 +3,23 @@
 #include "daemon/session/page.h"
 
 static const struct topic *const TOPICS[] = {
-    &STATUS_TOPIC, &SESSIONS_TOPIC, &SLOTS_TOPIC,  &GROUPS_TOPIC,
-    &PEERS_TOPIC,  &QUOTAS_TOPIC,   &CHECKS_TOPIC,
+    &STATUS_TOPIC, &SESSIONS_TOPIC, &SLOTS_TOPIC, &GROUPS_TOPIC, &PEERS_TOPIC,
+    &QUOTAS_TOPIC, &CHECKS_TOPIC,   &NAMES_TOPIC, &LOCKS_TOPIC,  &WAITS_TOPIC,
 };
+
+enum { OBJECTS_PER_PAGE = 512 };
+
+void page_walk(struct page *page, enum record_kind kind,
+               size_t (*visit)(struct page *page, const void *object)) {
+    for (size_t seen = 0; seen < OBJECTS_PER_PAGE;) {
+        const void *object = store_next(kind, &page->cursor);
+        if (!object) {
+            page->cursor = 0;
+            return;
+        }
+        seen += visit(page, object);
+    }
+}
 
 static int fail_unknown(struct bytes name) {
     error_set("there is no topic \"%.*s\"; ask for one of", BYTES_AS_TEXT(name));

@@ -3,6 +3,7 @@
 #include "daemon/memory/vigil.h"
 #include "daemon/peer/flight.h"
 #include "daemon/session/petitioner.h"
+#include "daemon/session/seat.h"
 #include <utlist.h>
 
 enum {
@@ -22,8 +23,14 @@ struct passage {
     bool landed;
 };
 
+struct lane_record {
+    uint64_t started; /* no op beyond it has left the daemon */
+    uint32_t session, number;
+};
+
 struct lane {
-    struct session *session; /* NULL once it has ended */
+    struct lane_record *record; /* as long as `session` */
+    struct session *session;    /* NULL once it has ended */
     struct petitioner *petitioner;
     uint32_t number;
     struct slot *memory;
@@ -62,12 +69,13 @@ static void watch_lane(struct lane *lane, bool watched) {
     lane->empty_turns = 0;
 }
 
-int lane_open(struct session *session, const struct message *request) {
-    struct handle *handle = handle_find(session, request->handle);
+/* NULL if the handle will not do. */
+static struct lane *create(struct session *session, uint64_t number) {
+    struct handle *handle = handle_find(session, number);
     if (!handle || !handle->owns || handle->has_lane ||
         handle->slot->record->kind != SLOT_INTERNAL ||
         handle->slot->size < sizeof(struct lane_page))
-        return fail(SLOTCOMM_EINVAL, "the slot cannot hold a lane");
+        return NULL;
     struct lane *lane = NEW(struct lane);
     *lane = (struct lane){.session = session,
                           .petitioner = petitioner_ref(session->petitioner),
@@ -78,6 +86,15 @@ int lane_open(struct session *session, const struct message *request) {
     handle->has_lane = true;
     session->lanes = lane;
     watch_lane(lane, true);
+    return lane;
+}
+
+int lane_open(struct session *session, const struct message *request) {
+    struct lane *lane = create(session, request->handle);
+    if (!lane)
+        return fail(SLOTCOMM_EINVAL, "the slot cannot hold a lane");
+    lane->record = store_add(RECORD_LANE, lane);
+    *lane->record = (struct lane_record){0, store_number(session->record), lane->number};
     session_reply(session, request->id, 0, NULL, -1);
     return 0;
 }
@@ -102,6 +119,10 @@ static struct op *record_at(const struct lane *lane, uint64_t position) {
 /* The sizes are read again, so a client that has changed them misleads only itself. */
 static void mark_failed(const struct passage *passage) {
     struct lane_page *page = passage->lane->page;
+    /* Nobody waits for a group's letters, so only their group can tell of their loss. */
+    if (passage->flight.fate == FATE_UNKNOWN && (passage->flight.op.flags & OP_LAZY) &&
+        passage->lane->session)
+        seats_doubt(passage->lane->session, passage->lane->peer);
     for (uint64_t position = passage->start; position < passage->end;) {
         size_t size = align_up(ring_peek(page->ring, LANE_CAPACITY, position), RING_ALIGNMENT);
         record_at(passage->lane, position)->fate = (uint8_t)passage->flight.fate;
@@ -250,7 +271,7 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
         lane->passages &&
         (peer != lane->peer || (bulk && lane->passages->start < lane->fence) ||
          ((lane->moving || lane->parkable) && (op->flags & (OP_ORDERED | OP_CHAINED | OP_FENCED))));
-    if (unlikely(ending && (bulk || blocked)))
+    if (unlikely(ending && (bulk || blocked || !peer->window)))
         return refuse(lane, submission, FATE_DIED);
     if (unlikely(blocked))
         return STALLED;
@@ -298,7 +319,10 @@ static bool serve(struct lane *lane, size_t budget, bool ending) {
         error_set("it submitted a malformed op");
         session_expel(lane->session);
     }
-    return lane->position != first;
+    if (lane->position == first)
+        return false;
+    lane->record->started = lane->position; /* the ops leave in peers_turn, which comes later */
+    return true;
 }
 
 /* Sequentially consistent, like the client's store of a record and its load of the flag: one of
@@ -345,7 +369,59 @@ void lanes_end(struct session *session) {
                 passage->flight.fate = FATE_DIED;
         session->lanes = lane->next_of_session;
         lane->session = NULL;
+        store_remove(lane->record);
         watch_lane(lane, false);
         free_if_over(lane);
     }
+}
+
+/* The peer of the record at `position`, or NULL. */
+static const struct peer *peer_at_position(const struct lane *lane, uint64_t position) {
+    const struct handle *target = handle_find(lane->session, record_at(lane, position)->target);
+    return target && target->fate == FATE_LIVE && target->user.proxy ? target->user.proxy->peer
+                                                                     : NULL;
+}
+
+bool lanes_are_held(struct session *session) {
+    for (const struct lane *lane = session->lanes; lane; lane = lane->next_of_session) {
+        bool has_ops = ring_peek(lane->page->ring, LANE_CAPACITY, lane->position);
+        const struct peer *peer = has_ops ? peer_at_position(lane, lane->position) : NULL;
+        if (peer && !peer->window)
+            return true;
+    }
+    return false;
+}
+
+static void fail_as_unknown(struct lane *lane, uint64_t start) {
+    struct passage *passage = NEW(struct passage);
+    *passage = (struct passage){
+        .flight = {.op.flags = record_at(lane, start)->flags, .fate = FATE_UNKNOWN},
+        .lane = lane,
+        .start = start,
+        .end = lane->position};
+    lane->peer = peer_at_position(lane, start);
+    DL_APPEND(lane->passages, passage);
+    on_landed(&passage->flight);
+}
+
+/* `completed` is the client's to spoil, but at worst it has its own ops skipped. */
+static void *revive(void *body) {
+    struct lane_record *record = body;
+    struct session *session = store_object(RECORD_SESSION, record->session);
+    struct lane *lane = session ? create(session, record->number) : NULL;
+    if (!lane)
+        return NULL;
+    uint64_t completed =
+        align_down(atomic_load(&lane->page->completed) & INT64_MAX, RING_ALIGNMENT);
+    lane->record = record;
+    lane->position = record->started = MAX(record->started, completed);
+    if (completed < lane->position && lane->position - completed <= (uint64_t)2 * LANE_CAPACITY)
+        fail_as_unknown(lane, completed);
+    else if (lane->position && atomic_load(&lane->page->failed_until) == lane->position)
+        lane->previous_fate = FATE_UNKNOWN;
+    return lane;
+}
+
+void lanes_restore(void) {
+    store_revive(RECORD_LANE, revive);
 }

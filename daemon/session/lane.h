@@ -19,3 +19,9 @@ void lanes_forget(struct session *session, const struct handle *handle);
 /* Sends the small ops that are still in the session's lanes, stops the large ones, and closes the
  * lanes. */
 void lanes_end(struct session *session);
+
+/* Whether one of them has ops for a peer that is restarting. */
+bool lanes_are_held(struct session *session);
+
+/* Ops that the last run had started and not completed fail, with an unknown outcome. */
+void lanes_restore(void);

@@ -40,7 +40,7 @@ static void peer_row(struct page *page, const struct peer *peer) {
     bool is_up = peer->state == PEER_UP;
     struct address fabric = is_up ? fabric_peer_address(peer->fabric_address) : (struct address){0};
     page_text(page, address_format(&peer->address).text);
-    page_text(page, is_up ? "up" : "dialling");
+    page_text(page, is_up ? "up" : peer->state == PEER_AWAY ? "away" : "dialling");
     page_text(page, address_is_set(&fabric) ? address_format(&fabric).text : "");
     page_text(page, !is_up ? "" : peer->streams_on_fabric ? "fabric" : "link");
     page_number(page, (now_ns() - peer->heard_at) / SECOND);

@@ -23,10 +23,24 @@ static void nudge(struct claimant *claimant) {
         session_nudge(session);
 }
 
+static void note_host(struct claimant *claimant, struct peer *peer) {
+    struct petitioner *petitioner = CONTAINER_OF(claimant, struct petitioner, claimant);
+    struct host *host;
+    HASH_FIND_PTR(petitioner->hosts, &peer, host);
+    if (!host) {
+        host = NEW(struct host);
+        host->peer = peer_ref(peer);
+        HASH_ADD_PTR(petitioner->hosts, peer, host);
+    }
+}
+
 struct petitioner *petitioner_create(struct session *session) {
     struct petitioner *petitioner = NEW(struct petitioner);
     *petitioner = (struct petitioner){
-        {session->record->who.session, session->record->uid, .nudge = nudge}, session, 1, NULL};
+        {session->record->who.session, session->record->uid, .nudge = nudge, .hosted = note_host},
+        session,
+        1,
+        NULL};
     claimant_list(&petitioner->claimant);
     return petitioner;
 }
@@ -64,17 +78,11 @@ void petitioner_leave(struct petitioner *petitioner) {
 
 void petitioner_sign(struct petitioner *petitioner, struct peer *peer, struct op *record) {
     struct op_preface *preface = (void *)(record + 1);
-    struct host *host;
     preface->session = petitioner->claimant.session;
     preface->user = petitioner->claimant.uid;
     if (!op_is_petition(record))
         return;
-    HASH_FIND_PTR(petitioner->hosts, &peer, host);
-    if (!host) {
-        host = NEW(struct host);
-        host->peer = peer_ref(peer);
-        HASH_ADD_PTR(petitioner->hosts, peer, host);
-    }
+    note_host(&petitioner->claimant, peer);
 }
 
 int petitioner_ask(struct session *session, const struct message *request) {

@@ -3,26 +3,9 @@
 #include "daemon/session/handle.h"
 #include "daemon/session/inspect.h"
 #include "daemon/session/lane.h"
+#include "daemon/session/naming.h"
 #include "daemon/session/petitioner.h"
 #include "daemon/session/seat.h"
-
-static int hello(struct session *session, const struct message *request) {
-    int code = version_check(request->version, "the program's libslotcomm");
-    int fd = code ?: sealed_memfd("slotcomm-session", sizeof *session->page);
-    if (fd < 0)
-        return fd;
-    session->page = map_shared(fd, 0, sizeof *session->page);
-    if (session->page) {
-        atomic_init(&session->page->fates[0], FATE_LIVE);
-        session_reply(session, request->id, 0,
-                      &(struct message){.version = PROTOCOL_VERSION, .who = session->record->who},
-                      fd);
-    } else {
-        code = fail_system("map a session in the daemon");
-    }
-    close(fd);
-    return code;
-}
 
 static int goodbye(struct session *session, const struct message *request) {
     lanes_end(session);
@@ -33,7 +16,7 @@ static int goodbye(struct session *session, const struct message *request) {
 
 /* Each answers its request, at once or later, unless it gives an error. */
 static int (*const HANDLERS[])(struct session *, const struct message *) = {
-    [MESSAGE_HELLO] = hello,
+    [MESSAGE_HELLO] = session_greet,
     [MESSAGE_GOODBYE] = goodbye,
     [MESSAGE_ALLOC] = handle_alloc,
     [MESSAGE_ADOPT] = handle_adopt,
@@ -50,11 +33,18 @@ static int (*const HANDLERS[])(struct session *, const struct message *) = {
     [MESSAGE_RUNG] = petitioner_rang,
     [MESSAGE_FORGET] = petitioner_forget,
     [MESSAGE_EVENTS] = session_open_events,
+    [MESSAGE_PUBLISH] = naming_publish,
+    [MESSAGE_LOOK_UP] = naming_look_up,
+    [MESSAGE_REMOVE] = naming_remove,
+    [MESSAGE_END] = session_end_another,
 };
 
 void request_handle(struct session *session, const struct message *request) {
     bool known = request->type < COUNT_OF(HANDLERS) && HANDLERS[request->type];
-    if ((request->type == MESSAGE_HELLO) == (session->page != NULL) || (!known && !request->id)) {
+    bool in_order = request->type == MESSAGE_HELLO ? !session->page || session->may_repeat
+                                                   : session->page != NULL;
+    session->may_repeat = false;
+    if (!in_order || (!known && !request->id)) {
         error_set("its request is out of order, or of no known kind");
         session_expel(session);
         return;

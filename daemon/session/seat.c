@@ -1,14 +1,13 @@
 #include "daemon/session/seat.h"
 
 #include "daemon/log.h"
-#include "daemon/peer/group.h"
+
 #include "daemon/session/handle.h"
 #include <utlist.h>
 
 struct seat {
     struct membership membership;
     struct session *session;
-    uint64_t request;
     struct charge charge;
     struct seat *prev, *next;
 };
@@ -25,8 +24,9 @@ static void on_joined(struct membership *membership, int code, const struct peer
     struct message reply = {0};
     if (unreached && code == SLOTCOMM_ENODE)
         reply = (struct message){.flag = true, .address = unreached->real_address};
-    session_reply(seat->session, seat->request, code, &reply,
+    session_reply(seat->session, membership->record->request, code, &reply,
                   code ? -1 : membership_roster_fd(membership));
+    membership->record->request = 0;
     if (code)
         end(seat, FATE_RELEASED);
 }
@@ -35,18 +35,29 @@ static void on_roster_changed(struct membership *membership) {
     session_note_ending(CONTAINER_OF(membership, struct seat, membership)->session);
 }
 
+static struct seat *create(struct session *session, struct slot *inbox) {
+    struct seat *seat = NEW(struct seat);
+    *seat = (struct seat){.membership = {.session = session->record,
+                                         .inbox = inbox,
+                                         .joined = on_joined,
+                                         .roster_changed = on_roster_changed},
+                          .session = session};
+    return seat;
+}
+
+static struct seat *find(const struct session *session, uint64_t number) {
+    struct seat *seat = session->seats;
+    while (seat && seat->membership.record->handle != number)
+        seat = seat->next;
+    return seat;
+}
+
 int seat_join(struct session *session, const struct message *request) {
     struct grant *inbox;
     int code = handle_own_grant(session, &request->token, &inbox);
     if (code)
         return code;
-    struct seat *seat = NEW(struct seat);
-    *seat = (struct seat){.membership = {.session = session->record,
-                                         .inbox = inbox->slot,
-                                         .joined = on_joined,
-                                         .roster_changed = on_roster_changed},
-                          .session = session,
-                          .request = request->id};
+    struct seat *seat = create(session, inbox->slot);
     code = charge_take(&seat->charge, session->record->uid, RESOURCE_REFERENCES, 1);
     code = code ?: membership_join(&seat->membership, request);
     if (code) {
@@ -59,9 +70,7 @@ int seat_join(struct session *session, const struct message *request) {
 }
 
 int seat_leave(struct session *session, const struct message *request) {
-    struct seat *seat = session->seats;
-    while (seat && seat->membership.record->handle != request->handle)
-        seat = seat->next;
+    struct seat *seat = find(session, request->handle);
     if (seat && request->flag)
         membership_withdraw(&seat->membership, FATE_RELEASED);
     else if (seat)
@@ -73,4 +82,47 @@ int seat_leave(struct session *session, const struct message *request) {
 void seats_end(struct session *session, enum fate fate) {
     while (session->seats)
         end(session->seats, fate);
+}
+
+const struct membership *seat_numbered(const struct session *session, uint64_t number) {
+    const struct seat *seat = find(session, number);
+    return seat ? &seat->membership : NULL;
+}
+
+const struct membership *seat_next(const struct session *session,
+                                   const struct membership *membership) {
+    const struct seat *seat =
+        membership ? CONTAINER_OF(membership, const struct seat, membership)->next : session->seats;
+    return seat ? &seat->membership : NULL;
+}
+
+void seats_doubt(struct session *session, const struct peer *peer) {
+    for (struct seat *seat = session->seats; seat; seat = seat->next)
+        membership_doubt(&seat->membership, peer);
+}
+
+static void *revive(void *body) {
+    struct membership_record *record = body;
+    struct session *session = store_object(RECORD_SESSION, record->session);
+    struct slot *inbox = store_object(RECORD_SLOT, record->inbox);
+    if (!session || !inbox)
+        return NULL;
+    struct seat *seat = create(session, inbox);
+    if (!membership_restore(&seat->membership, record)) {
+        free(seat);
+        error_set("systemd did not keep one of its groups");
+        session_expel(session);
+        return NULL;
+    }
+    must(!charge_take(&seat->charge, session->record->uid, RESOURCE_REFERENCES, 1));
+    DL_APPEND(session->seats, seat);
+    if (record->group && record->request)
+        on_joined(&seat->membership, 0, NULL);
+    return &seat->membership;
+}
+
+void seats_restore(void) {
+    groups_restore();
+    store_revive(RECORD_MEMBERSHIP, revive);
+    groups_finish_restoring();
 }

@@ -1,13 +1,16 @@
 #include "daemon/session/session.h"
 
+#include "daemon/keeper.h"
 #include "daemon/log.h"
 #include "daemon/session/handle.h"
 #include "daemon/session/lane.h"
 #include "daemon/session/petitioner.h"
+#include "daemon/session/promise.h"
 #include "daemon/session/request.h"
 #include "daemon/session/seat.h"
 #include "daemon/turn.h"
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <utlist.h>
@@ -16,6 +19,7 @@
 /* Descriptors in flight are limited for the whole daemon. A small buffer keeps a client that reads
  * no replies from holding more than a dozen. */
 enum { SEND_BUFFER = 4096 };
+enum { LONGEST_UNSPLIT = SEND_BUFFER / 4 }; /* the socket takes such a frame whole or not at all */
 
 struct reply {
     struct reply *prev, *next;
@@ -24,7 +28,7 @@ struct reply {
 };
 
 static struct session *sessions, *ending;
-static bool heard, hung_up;
+static bool heard, hung_up, paused;
 
 /* The bell's fence pairs with the client's after it has begun to listen. */
 static void announce(struct session *session, uint32_t kinds) {
@@ -52,14 +56,69 @@ void session_nudge(struct session *session) {
     announce(session, LISTEN_NEWS);
 }
 
+/* The lock tells the client that a run of the daemon is there. */
+static void hold_page(struct session *session, int fd) {
+    session->page_fd = fd;
+    fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK});
+    atomic_store(&session->page->absent_since, 0);
+}
+
+/* Gives the page's descriptor or an error. */
+static int make_page(struct session *session) {
+    int fd = sealed_memfd("slotcomm-session", sizeof *session->page);
+    if (fd < 0)
+        return fd;
+    if (!(session->page = map_shared(fd, 0, sizeof *session->page))) {
+        int code = fail_system("map a session in the daemon");
+        close(fd);
+        return code;
+    }
+    atomic_init(&session->page->fates[0], FATE_LIVE);
+    keeper_keep(fd, &session->record->page_tag);
+    session->record->has_page = true;
+    if (session->record->socket_tag)
+        hold_page(session, fd);
+    return fd;
+}
+
+int session_greet(struct session *session, const struct message *request) {
+    int code = version_check(request->version, "the program's libslotcomm");
+    int fd = code ?: session->page ? session->page_fd : make_page(session);
+    if (fd < 0)
+        return fd;
+    bool lasts = fd == session->page_fd;
+    session_reply(
+        session, request->id, 0,
+        &(struct message){.version = PROTOCOL_VERSION, .who = session->record->who, .flag = lasts},
+        fd);
+    if (!lasts)
+        close(fd);
+    return 0;
+}
+
+/* Closing alone would leave systemd's copy open. */
+static void cut(int socket, uint64_t *tag) {
+    if (*tag)
+        shutdown(socket, SHUT_RDWR);
+    keeper_drop(tag);
+}
+
+static void close_events(struct session *session) {
+    if (session->events < 0)
+        return;
+    cut(session->events, &session->record->events_tag);
+    close(session->events);
+    session->events = -1;
+}
+
 int session_open_events(struct session *session, const struct message *request) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return fail_system("make an event descriptor in the daemon");
     shutdown(ends[0], SHUT_RD); /* so that the client cannot park descriptors in it */
-    if (session->events >= 0)
-        close(session->events);
+    close_events(session);
     session->events = ends[0];
+    keeper_keep(ends[0], &session->record->events_tag);
     session_reply(session, request->id, 0, NULL, ends[1]);
     close(ends[1]);
     return 0;
@@ -78,6 +137,21 @@ void session_expel(struct session *session) {
         log_warning("dropped process %u of user %u: %s", session->record->who.pid,
                     session->record->uid, error_sentence());
     session_end(session);
+}
+
+int session_end_another(struct session *session, const struct message *request) {
+    struct session *other = sessions;
+    while (other && session_mark(other->record->who.session) != request->key)
+        other = other->next;
+    if (!other || !user_may_see(session->record->uid, other->record->uid))
+        return fail(SLOTCOMM_ENOENT,
+                    "you have no session %" PRIu64
+                    "; see `slotcomm sessions`, as root for all users'",
+                    request->key);
+    error_set("user %u has ended its session", session->record->uid);
+    session_expel(other);
+    session_reply(session, request->id, 0, NULL, -1);
+    return 0;
 }
 
 /* Says whether the whole frame has gone. The descriptor goes with its first byte. */
@@ -134,7 +208,10 @@ void session_reply(struct session *session, uint64_t id, int code, const struct 
     if (!id || !session->socket)
         return;
     struct buffer frame = encode_reply(id, code, fields, fd);
-    if (!session->replies && deliver(session, &frame, fd)) {
+    session->record->mid_replies |= buffer_size(&frame) > LONGEST_UNSPLIT;
+    bool whole = !session->replies && deliver(session, &frame, fd);
+    session->record->mid_replies = !whole;
+    if (whole) {
         buffer_free(&frame);
         return;
     }
@@ -144,18 +221,38 @@ void session_reply(struct session *session, uint64_t id, int code, const struct 
     watch_set(session->socket, UV_WRITABLE); /* its requests wait until it reads */
 }
 
+static void skip(struct session *session, size_t size) {
+    static uint8_t bin[2 * MAX_REQUEST_FRAME];
+    if (recv(watch_fd(session->socket), bin, size, 0) != (ssize_t)size)
+        session_end(session);
+}
+
+/* A request stays in the socket until it has been served, so that no crash can lose it. Only the
+ * start of one that is sent in parts is taken early, and `in` holds that between calls. */
 static void take_requests(struct session *session) {
-    while (!session->ending && !session->replies) {
+    struct buffer *in = &session->in;
+    size_t taken = buffer_size(in);
+    if (!watch_peek(session->socket, in, MAX_REQUEST_FRAME))
+        session_end(session);
+    for (bool first = true; !session->ending && !session->replies; first = false) {
         struct message request;
-        ssize_t size = frame_decode(buffer_data(&session->in), buffer_size(&session->in),
-                                    MAX_REQUEST_FRAME, &request);
+        ssize_t size = frame_decode(buffer_data(in), buffer_size(in), MAX_REQUEST_FRAME, &request);
         if (size < 0)
             session_expel(session);
-        if (size <= 0)
+        if (size == 0 && first && buffer_size(in) > taken) {
+            session->record->mid_request = true;
+            skip(session, buffer_size(in) - taken);
             return;
+        }
+        if (size <= 0)
+            break;
         request_handle(session, &request);
-        buffer_consume(&session->in, (size_t)size);
+        skip(session, (size_t)size - taken);
+        buffer_consume(in, (size_t)size);
+        session->record->mid_request = false;
+        taken = 0;
     }
+    in->end = in->start + taken;
 }
 
 static void on_socket(void *context, int events) {
@@ -165,10 +262,10 @@ static void on_socket(void *context, int events) {
         drop_reply(session);
     if (session->replies)
         return;
-    watch_set(session->socket, UV_READABLE);
-    if ((events & UV_READABLE) && !watch_receive(session->socket, &session->in, MAX_REQUEST_FRAME))
-        session_end(session);
-    take_requests(session);
+    session->record->mid_replies = false;
+    watch_set(session->socket, paused ? 0 : UV_READABLE);
+    if ((events & UV_READABLE) && !paused)
+        take_requests(session);
 }
 
 /* The socket alone would stay open in a child that the client has forked. */
@@ -182,6 +279,21 @@ static void turn_away(int fd, int code) {
     transmit(fd, &frame, -1);
     buffer_free(&frame);
     close(fd);
+}
+
+/* `socket` is -1 for a session that the last run left without one. */
+static void enlist(struct session *session, int socket) {
+    session->owner.session = session->record;
+    session->petitioner = petitioner_create(session);
+    session->events = session->page_fd = -1;
+    if (socket >= 0)
+        session->socket = watch_open(socket, UV_READABLE, on_socket, session);
+    /* It fails for a client outside our pid namespace. */
+    int process = pidfd_open((pid_t)session->record->who.pid, 0);
+    if (process >= 0)
+        session->process = watch_open(process, UV_READABLE, on_process_ended, session);
+    DL_APPEND(sessions, session);
+    heard = true;
 }
 
 void session_accept(int fd, bool starved) {
@@ -202,33 +314,71 @@ void session_accept(int fd, bool starved) {
     session->record = store_add(RECORD_SESSION, session);
     *session->record = (struct session_record){
         {(store->incarnation << 32) + store_new_id(), (uint32_t)client.pid, store->address, {0}},
-        client.uid};
-    session->owner.session = session->record;
+        .uid = client.uid};
     session->charge = charge;
-    session->petitioner = petitioner_create(session);
-    session->events = -1;
-    session->socket = watch_open(fd, UV_READABLE, on_socket, session);
-    int process = pidfd_open(client.pid, 0); /* fails for a client outside our pid namespace */
-    if (process >= 0)
-        session->process = watch_open(process, UV_READABLE, on_process_ended, session);
-    DL_APPEND(sessions, session);
-    heard = true;
+    enlist(session, fd);
+    session->record->has_process = session->process;
+    keeper_keep(fd, &session->record->socket_tag);
+}
+
+static void restore_page(struct session *session) {
+    int fd = keeper_take(&session->record->page_tag);
+    /* A session that has lost it is about to end, but its handles are told their fates first. */
+    session->page = mmap(NULL, sizeof *session->page, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+    must(session->page != MAP_FAILED);
+    if (fd < 0) {
+        session_end(session);
+        return;
+    }
+    hold_page(session, fd);
+    /* The last run may have died between a change and its announcement. */
+    atomic_fetch_add(&session->page->replies, 1);
+    session_note_ending(session);
+    session_nudge(session);
+    session_ring(session);
+}
+
+static void *revive(void *body) {
+    struct session_record *record = body;
+    if (!record->who.session)
+        return NULL;
+    struct session *session = NEW(struct session);
+    session->record = record;
+    session->may_repeat = true;
+    must(!charge_take(&session->charge, record->uid, RESOURCE_SESSIONS, 1));
+    enlist(session, keeper_take(&record->socket_tag));
+    session->events = keeper_take(&record->events_tag);
+    slot_owner_restore(&session->owner);
+    if (record->has_page)
+        restore_page(session);
+    if (!session->socket || (record->has_process && !session->process))
+        session_end(session);
+    if (record->mid_request || record->mid_replies) {
+        error_set("the last run ended in the middle of a message to or from it");
+        session_expel(session);
+    }
+    return session;
+}
+
+void sessions_restore(void) {
+    store_revive(RECORD_SESSION, revive);
 }
 
 static void hang_up(struct session *session) {
+    if (session->socket)
+        cut(watch_fd(session->socket), &session->record->socket_tag);
     watch_close(session->socket);
     watch_close(session->process);
     session->socket = session->process = NULL;
-    if (session->events >= 0)
-        close(session->events);
-    session->events = -1;
+    close_events(session);
     if (session->page)
         bell_ring(&session->page->bell);
 }
 
 /* What the client submitted goes out before the notice of its end, and so wins over it. */
 static void destroy(struct session *session) {
-    hang_up(session);
+    promises_void(session);
     lanes_end(session);
     seats_end(session, FATE_DIED);
     handles_end(session);
@@ -238,6 +388,9 @@ static void destroy(struct session *session) {
         drop_reply(session);
     if (session->page)
         munmap(session->page, sizeof *session->page);
+    keeper_drop(&session->record->page_tag);
+    if (session->page_fd >= 0)
+        close(session->page_fd);
     buffer_free(&session->in);
     charge_return(&session->charge);
     store_remove(session->record);
@@ -246,10 +399,18 @@ static void destroy(struct session *session) {
 }
 
 bool sessions_turn(void) {
-    bool worked = heard || ending;
+    bool worked = heard;
     heard = false;
-    while (ending)
-        destroy(ending);
+    for (struct session *session = ending; unlikely(session);) {
+        hang_up(session);
+        if (paused || lanes_are_held(session)) {
+            session = session->next;
+            continue;
+        }
+        destroy(session);
+        session = ending;
+        worked = true;
+    }
     return worked;
 }
 
@@ -260,8 +421,23 @@ void sessions_hang_up(void) {
     hung_up = true;
 }
 
-void sessions_close(void) {
+void sessions_end_all(void) {
     while (sessions)
         session_end(sessions);
+}
+
+void sessions_close(void) {
+    sessions_end_all();
     sessions_turn();
+}
+
+void sessions_pause(void) {
+    paused = true;
+}
+
+bool sessions_owe_bytes(void) {
+    const struct session *session = sessions;
+    while (session && !session->replies)
+        session = session->next;
+    return session;
 }

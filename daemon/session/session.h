@@ -16,8 +16,11 @@ struct session {
     struct lane *lanes;
     struct seat *seats;
     struct petitioner *petitioner;
-    int events; /* the daemon's end of the event descriptor, or -1 */
+    struct promise *promises;
+    int page_fd; /* held, with a lock on it, if the session outlasts a restart; or -1 */
+    int events;  /* the daemon's end of the event descriptor, or -1 */
     bool ending;
+    bool may_repeat; /* the last run may have served its next request already */
     struct session *prev, *next;
 };
 
@@ -35,7 +38,9 @@ void session_note_ending(struct session *session);
 /* The same after a lock has been granted, or a watched slot has changed. */
 void session_nudge(struct session *session);
 
-/* Answers a request for the event descriptor, unless it gives an error. */
+/* Each answers its request unless it gives an error. */
+int session_greet(struct session *session, const struct message *request);
+int session_end_another(struct session *session, const struct message *request);
 int session_open_events(struct session *session, const struct message *request);
 
 /* Ends the session on the loop's next turn, so any code may call these. */
@@ -49,3 +54,10 @@ bool sessions_turn(void);
 /* Closing comes in two steps, so that clients learn of the daemon's end before any other. */
 void sessions_hang_up(void);
 void sessions_close(void);
+
+void sessions_restore(void);
+void sessions_end_all(void);
+/* Leaves all further requests and endings to the next run. */
+void sessions_pause(void);
+/* Whether any reply has yet to enter its socket. */
+bool sessions_owe_bytes(void);

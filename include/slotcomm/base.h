@@ -41,6 +41,10 @@ enum {
     SLOTCOMM_EPROTOCOL = -19, /* the other side speaks another version or provider */
     SLOTCOMM_EFORKED = -20,   /* the handle belongs to the parent of this process */
     SLOTCOMM_ESYSTEM = -21,   /* a system call failed; the sentence names it */
+    SLOTCOMM_ENOENT = -22,    /* no slot or session that the caller may reach goes by that */
+    SLOTCOMM_EEXIST = -23,    /* the name is taken */
+    SLOTCOMM_EPERM = -24,     /* only root may do that */
+    SLOTCOMM_EUNKNOWN = -25,  /* a daemon crashed, and the operation may or may not have happened */
 };
 
 /* The cause of this thread's latest error and its remedy, valid until the thread's next error. */

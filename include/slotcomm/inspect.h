@@ -33,9 +33,12 @@ typedef struct slotcomm_table {
 /* Topics, to which later releases may add columns:
  *   "status"    one row: version, pid, uptime, socket, address, provider, sessions, slots, bytes,
  *               groups, peers, refusals. The address is HOST:PORT, and empty without --listen.
- *   "sessions"  id, user, pid, slots, bytes, imports
+ *   "sessions"  id, user, pid, slots, bytes, imports, sent, received
  *   "slots"     id, user, pid, size, kind, state, tokens, holders, sent, received
  *   "groups"    name, user, state, size, here, left, dead
+ *   "names"     name, user, slot, size, lifetime, shared, access
+ *   "locks"     slot, place, mode, state, session, user, node
+ *   "waits"     session, user, pid, group, rank, state, call, awaits, time
  *   "peers"     address, state, fabric, small_ops, heard, sent, received
  *   "quotas"    user (a number as text, or "all"), then bytes, slots, sessions, handles and
  *               mappings, each followed by its limit, as max_bytes is
@@ -44,5 +47,8 @@ typedef struct slotcomm_table {
 SLOTCOMM_API int slotcomm_inspect(slotcomm_session *session, const char *topic,
                                   slotcomm_table **out);
 SLOTCOMM_API void slotcomm_table_free(slotcomm_table *table);
+
+/* Ends a session that "sessions" lists for the caller, as if its process had died. */
+SLOTCOMM_API int slotcomm_end_session(slotcomm_session *session, uint64_t id);
 
 #endif

@@ -8,6 +8,8 @@ typedef struct slotcomm_slot_options {
     size_t struct_size;
     /* Take pages only when they are first touched. Default: reserve them all now. */
     bool lazy;
+    /* Once it is published, it outlives this handle and this process, until its name is removed. */
+    bool persistent;
 } slotcomm_slot_options;
 
 #define SLOTCOMM_SLOT_OPTIONS(...)                                                                 \

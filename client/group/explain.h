@@ -1,0 +1,6 @@
+/* Says in which call a rank sleeps and for whom, for `slotcomm waits`. */
+#pragma once
+
+#include "client/core/session.h"
+
+void group_explain_wait(struct party *party, struct wait_note *note);
