@@ -7,10 +7,16 @@
 enum { EXIT_USAGE = 2 };
 
 int command_doctor(int argc, char **argv);
+int command_end(int argc, char **argv);
+int command_get(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_keygen(int argc, char **argv);
 int command_metrics(int argc, char **argv);
+int command_ping(int argc, char **argv);
+int command_put(int argc, char **argv);
+int command_rm(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_top(int argc, char **argv);
 
 /* Says what is wrong with the command line and where to find help, and exits with EXIT_USAGE. */
 __attribute__((format(printf, 1, 2))) _Noreturn void usage_error(const char *format, ...);

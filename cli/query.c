@@ -4,17 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+void query_must(int code) {
+    if (code)
+        errx(EXIT_FAILURE, "%s", slotcomm_last_error());
+}
+
 slotcomm_session *query_connect(void) {
     slotcomm_session *session;
-    if (slotcomm_connect(NULL, &session) != 0)
-        errx(EXIT_FAILURE, "%s", slotcomm_last_error());
+    query_must(slotcomm_connect(NULL, &session));
     return session;
 }
 
 slotcomm_table *query_table(slotcomm_session *session, const char *topic) {
     slotcomm_table *table;
-    if (slotcomm_inspect(session, topic, &table) != 0)
-        errx(EXIT_FAILURE, "%s", slotcomm_last_error());
+    query_must(slotcomm_inspect(session, topic, &table));
     return table;
 }
 

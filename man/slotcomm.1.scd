@@ -16,12 +16,41 @@ slotcomm - start slotcomm jobs and inspect the node's daemon
 	daemons that talk on loopback. After a rank fails the others are ended,
 	unless *--keep-going* is given. The exit status is the first failing rank's.
 
+*put* [*--group* _group_ | *--everyone*] [*--writable*] _name_ _file_
+	Store _file_, or *-* for standard input, as a persistent slot, in place of
+	any of that name. If it fails, the old contents stay. The options let a Unix
+	group or all users read it, or write it too.
+
+*get* [*--user* _user_] [_host_/]_name_ [_file_]
+	Write a named slot to _file_ or standard output: _user_'s, else your own,
+	else the one that another user shares with you.
+
+*rm* [*--user* _user_] _name_...
+	Remove names, and the persistent slots behind them. Only root can remove
+	another user's.
+
 *status*
 	Show the daemon's version, address and provider, and what it holds.
 
 *sessions*, *slots*, *groups*
 	List your connected processes, your slots, or your groups that have a rank
 	on this node. Root sees everyone's.
+
+*names*, *locks*
+	List your named slots, or who holds and awaits locks on this node's slots.
+
+*waits*
+	Show which rank sleeps in which call for whom, and mark the ranks of this
+	node that hold others up.
+
+*top*
+	Show the transfers a second of each session and peer.
+
+*ping* _host_
+	Measure the latency and bandwidth of transfers to another node.
+
+*end* _session_
+	End a session of yours, as if its process had died. Root can end any.
 
 *peers*
 	List the daemons that this node's is linked to.
@@ -42,7 +71,8 @@ slotcomm - start slotcomm jobs and inspect the node's daemon
 # OPTIONS
 
 *--json*
-	For the listings and *doctor*: print JSON, in plain bytes and seconds.
+	For the listings, *top*, *ping* and *doctor*: print JSON, in plain bytes and
+	seconds.
 
 *--help*, *--version*
 	Describe the command, or print the version.
