@@ -18,7 +18,12 @@ the foreground, prints "ready" once it serves, and logs to the journal or to
 standard error. Without the *listen* setting it opens no network port.
 
 It refuses the socket of a live daemon and replaces that of a dead one. Stopping
-it ends all slots.
+it ends all slots, the persistent ones too.
+
+As a systemd service it keeps its state in the descriptor store, so a restart,
+an upgrade or a crash keeps sessions, slots, tokens, names, groups and locks.
+Clients and peers wait 5 seconds for the new daemon. After a crash, operations
+that were under way fail with *SLOTCOMM_EUNKNOWN*.
 
 # OPTIONS
 
@@ -44,7 +49,8 @@ it ends all slots.
 	stay.
 
 *SIGTERM*, *SIGINT*
-	End. Clients get an error.
+	End. The service first finishes the transfers that are under way. Clients get
+	an error unless systemd starts it again.
 
 # FILES
 

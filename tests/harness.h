@@ -18,6 +18,7 @@
 #include "tests/harness/check.h"
 #include "tests/harness/daemon.h"
 #include "tests/harness/data.h"
+#include "tests/harness/manager.h"
 #include "tests/harness/program.h"
 #include "tests/harness/rank.h"
 #include "tests/harness/scenario.h"

@@ -1,5 +1,6 @@
 #include "tests/harness/daemon.h"
 
+#include "tests/harness/manager.h"
 #include "tests/harness/slots.h"
 
 #include <signal.h>
@@ -14,13 +15,18 @@ struct daemon daemon_at(const char *directory, const char *name) {
 }
 
 static void launch(struct daemon *daemon) {
-    if (daemon->key_file)
-        daemon->program =
-            START("slotcommd", "--socket", daemon->socket, "--key-file", daemon->key_file,
-                  "--listen", *daemon->address ? daemon->address : "127.0.0.1:0", "--small-ops",
-                  daemon->by_fabric ? "fabric" : "link");
-    else
-        daemon->program = START("slotcommd", "--socket", daemon->socket);
+    const char *arguments[] = {"slotcommd",
+                               "--socket",
+                               daemon->socket,
+                               daemon->key_file ? "--key-file" : NULL,
+                               daemon->key_file,
+                               "--listen",
+                               *daemon->address ? daemon->address : "127.0.0.1:0",
+                               "--small-ops",
+                               daemon->by_fabric ? "fabric" : "link",
+                               NULL};
+    daemon->program =
+        daemon->managed ? manager_start(daemon->socket, arguments) : program_start(arguments);
 }
 
 void daemons_start(struct daemon *daemons, int count) {
@@ -32,6 +38,8 @@ void daemons_start(struct daemon *daemons, int count) {
             check_fail(HERE, "the daemon did not say that it is ready");
         }
         daemon_identify(&daemons[i]);
+        if (daemons[i].managed)
+            daemons[i].pid = daemons[i].program.pid;
     }
 }
 

@@ -8,6 +8,7 @@ struct daemon {
     char socket[108];
     const char *key_file; /* NULL: it serves its own node only */
     bool by_fabric;       /* --small-ops fabric */
+    bool managed;         /* `program` is then its manager */
     char address[64];     /* HOST:PORT; if it is empty at the launch, a free port is taken */
     pid_t pid;            /* 0 unless it runs */
     struct program program;

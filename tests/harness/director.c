@@ -57,6 +57,7 @@ static void provide_daemons(void) {
         struct daemon *daemon = &stage->daemons[node];
         *daemon = daemon_at(stage->directory, (char[]){'n', '0' + node, '\0'});
         daemon->by_fabric = scenario->by_fabric;
+        daemon->managed = scenario->managed;
         daemon->key_file = scenario->nodes > 1 ? key : NULL;
     }
     if (scenario->foreign_key)

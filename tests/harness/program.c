@@ -66,19 +66,26 @@ void read_tail(int file, char text[OUTPUT_SIZE]) {
     text[length] = '\0';
 }
 
-struct program program_start(const char *const arguments[]) {
+struct program program_fork(void) {
     int output[2], errors = memfd_create("errors", MFD_CLOEXEC);
     REQUIRE(errors >= 0 && fcntl(errors, F_SETFL, O_APPEND) == 0 && pipe2(output, O_CLOEXEC) == 0);
     pid_t pid = process_fork();
     if (pid == 0) {
         dup2(output[1], STDOUT_FILENO);
         dup2(errors, STDERR_FILENO);
-        execvp(arguments[0], (char *const *)arguments);
-        warn("cannot start %s", arguments[0]);
-        _exit(EXIT_FAILURE);
+        return (struct program){0};
     }
     close(output[1]);
     return (struct program){.pid = pid, .output = fdopen(output[0], "r"), .errors = errors};
+}
+
+struct program program_start(const char *const arguments[]) {
+    struct program program = program_fork();
+    if (program.pid)
+        return program;
+    execvp(arguments[0], (char *const *)arguments);
+    warn("cannot start %s", arguments[0]);
+    _exit(EXIT_FAILURE);
 }
 
 const char *program_read_line(const struct program *program) {

@@ -31,6 +31,8 @@ struct outcome {
 #define SAYS(outcome, stream, words) check_contains(HERE, #stream, (outcome).stream, words)
 
 struct program program_start(const char *const arguments[]);
+/* Returns twice, as fork does; the child's `pid` is 0. */
+struct program program_fork(void);
 
 /* The next line of its output without the newline, until the next call; empty at the end. */
 const char *program_read_line(const struct program *program);

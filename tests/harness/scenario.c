@@ -28,7 +28,7 @@ void scenario_run(struct scenario scenario, void (*body)(void)) {
     if (scenario.needs_root && geteuid() != 0)
         cr_skip_test("it needs root");
     complete_layout(&scenario);
-    scenario.own_daemons |= getenv("SLOTCOMM_TEST_OWN_DAEMONS") != NULL;
+    scenario.own_daemons |= scenario.managed || getenv("SLOTCOMM_TEST_OWN_DAEMONS") != NULL;
 
     int errors = memfd_create("errors", MFD_CLOEXEC);
     REQUIRE(errors >= 0 && fcntl(errors, F_SETFL, O_APPEND) == 0);

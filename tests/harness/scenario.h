@@ -14,6 +14,7 @@ struct scenario {
     /* For a test that stops or kills daemons, or counts what they hold. Other tests share daemons,
      * which are slow to start; SLOTCOMM_TEST_OWN_DAEMONS=1 gives every test its own. */
     bool own_daemons;
+    bool managed;     /* its own daemons run as under systemd; see manager.h */
     bool foreign_key; /* the last node has another cluster key; needs own_daemons */
     bool unjoined;    /* the body starts without a group */
     bool needs_root;  /* skipped for other users */

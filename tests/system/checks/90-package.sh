@@ -5,6 +5,7 @@ dpkg -i /mnt/slotcomm.deb
 [[ $(main_pid) != "$old" ]]
 says "$socket" systemctl show -p InvocationID slotcommd.socket
 says 10.77.0.1:7117 slotcomm status
+slotcomm get lasting | cmp - data
 
 dpkg --purge slotcomm
 fails systemctl is-active --quiet slotcommd slotcommd.socket
