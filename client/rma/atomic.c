@@ -58,9 +58,12 @@ ALWAYS_INLINE int perform_at_hand(slotcomm_slot *slot, size_t offset, size_t wid
                                   unsigned operation, struct op_operands operands, void *old) {
     struct op op = atomic_op(OP_FETCH, operation, offset, width);
     uint64_t value = 0;
-    op_apply_atomic(&op, slot->data + offset, operands, (uint8_t *)&value);
-    if (old)
+    if (old) {
+        op_apply_atomic(&op, slot->data + offset, operands, (uint8_t *)&value);
         memcpy(old, &value, width);
+    } else { /* on x86-64, a bit operation whose result is used is a compare-and-swap loop */
+        element_atomic(operation, width, slot->data + offset, operands.operand, operands.expected);
+    }
     return operation == ELEMENT_ATOMIC_LOAD ? 0 : slot_ring(slot);
 }
 
