@@ -80,9 +80,48 @@ static void *map_private(size_t size) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* Holes in the mirror stay untouched pages in the copy. */
+static bool read_pages(int fd, uint8_t *copy, struct span pages) {
+    for (struct span run = {NULL, pages.start}; run.end < pages.end;) {
+        off_t start = lseek(fd, (off_t)(uintptr_t)run.end, SEEK_DATA);
+        off_t end = start < 0 ? start : lseek(fd, start, SEEK_HOLE);
+        if (end < 0)
+            return errno == ENXIO;
+        run = (struct span){MIN((uint8_t *)start, pages.end), MIN((uint8_t *)end, pages.end)};
+        if (!copy_pages(SYS_pread64, fd, copy + (run.start - pages.start), run))
+            return false;
+    }
+    return true;
+}
+
+__attribute__((no_sanitize_address)) static bool is_blank(const uint8_t *page) {
+    typedef uint64_t word __attribute__((may_alias));
+    uint64_t bits = 0;
+    for (size_t i = 0, count = page_size() / sizeof bits; i < count; i++)
+        bits |= ((const word *)page)[i];
+    return !bits;
+}
+
+static bool punch(int fd, struct span pages) {
+    return fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(uintptr_t)pages.start,
+                     (off_t)size_of(pages)) == 0;
+}
+
+/* Blank pages become holes, so that a large array costs memory only where it is used. */
+static bool write_pages(int fd, struct span pages) {
+    bool written = punch(fd, pages);
+    for (struct span run = {pages.start, pages.start}; written && run.start < pages.end;) {
+        while (run.end < pages.end && !is_blank(run.end))
+            run.end += page_size();
+        written = copy_pages(SYS_pwrite64, fd, run.start, run);
+        run.start = run.end += page_size();
+    }
+    return written;
+}
+
 static struct snapshot take_snapshot(int fd, struct span pages) {
     uint8_t *copy = size_of(pages) ? map_private(size_of(pages)) : NULL;
-    if (copy && !copy_pages(SYS_pread64, fd, copy, pages)) {
+    if (copy && !read_pages(fd, copy, pages)) {
         munmap(copy, size_of(pages));
         copy = NULL;
     }
@@ -134,7 +173,7 @@ static int check_adoptable(const slotcomm_session *session, struct span bytes) {
 /* Nothing may write the pages between the copy and the mapping, this library included. */
 static int move_to_mirror(int fd, struct span pages) {
     if (size_of(pages) &&
-        (!copy_pages(SYS_pwrite64, fd, pages.start, pages) ||
+        (!write_pages(fd, pages) ||
          mmap(pages.start, size_of(pages), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
               (off_t)(uintptr_t)pages.start) == MAP_FAILED))
         return fail_system("move the pages to the daemon");
@@ -200,8 +239,7 @@ void adoption_end(struct adoption *adoption) {
     struct span pages = pages_of_its_own(adoption->bytes);
     /* Without memory for a copy the pages stay shared, which loses no byte. */
     if (put_in_place(take_snapshot(mirror->fd, pages)))
-        fallocate(mirror->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  (off_t)(uintptr_t)pages.start, (off_t)size_of(pages));
+        punch(mirror->fd, pages);
     if (--mirror->adoptions == 0) {
         close(mirror->fd);
         free(mirror);
