@@ -21,7 +21,8 @@ static void *allocate(size_t count, size_t size) {
 }
 
 /* Orders keys by their 16 bits from `shift` on, and leaves the end of each value in `ends`. */
-static inline void distribute(uint32_t *to, const uint32_t *from, size_t count, size_t *ends, size_t digits, unsigned shift) {
+static inline void distribute(uint32_t *to, const uint32_t *from, size_t count, size_t *ends,
+                              size_t digits, unsigned shift) {
     memset(ends, 0, digits * sizeof *ends);
     for (size_t i = 0; i < count; i++)
         ends[from[i] >> shift & (RANGE - 1)]++;
@@ -47,7 +48,9 @@ static void exchange(const struct sort *sort) {
 static void check(const struct sort *sort) {
     long long surplus = 0;
     for (size_t i = 0; i < (size_t)received; i++) {
-        require(sort->sorted[i] / RANGE == (uint32_t)sort->pe && (!i || sort->sorted[i - 1] <= sort->sorted[i]), "a key is out of order");
+        require(sort->sorted[i] / RANGE == (uint32_t)sort->pe &&
+                    (!i || sort->sorted[i - 1] <= sort->sorted[i]),
+                "a key is out of order");
         surplus += sort->sorted[i] + 1LL;
     }
     for (size_t i = 0; i < sort->count; i++)
@@ -61,7 +64,8 @@ static void check(const struct sort *sort) {
 int main(int argc, char **argv) {
     static size_t key_ends[RANGE];
     shmem_init();
-    struct sort sort = {.count = power_argument(argc, argv, 1, 20), .pe = shmem_my_pe(), .pes = shmem_n_pes()};
+    struct sort sort = {
+        .count = power_argument(argc, argv, 1, 20), .pe = shmem_my_pe(), .pes = shmem_n_pes()};
     sort.capacity = 2 * sort.count;
     sort.incoming = shmem_malloc(sort.capacity * sizeof(uint32_t));
     require(sort.incoming != NULL, "the keys do not fit; raise SHMEM_SYMMETRIC_SIZE");
@@ -74,7 +78,8 @@ int main(int argc, char **argv) {
     double best = 0, best_exchange = 0;
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < sort.count; i++)
-            sort.keys[i] = (uint32_t)((next_random(&state) >> 32) * (uint64_t)sort.pes * RANGE >> 32);
+            sort.keys[i] =
+                (uint32_t)((next_random(&state) >> 32) * (uint64_t)sort.pes * RANGE >> 32);
         double start = seconds_at_barrier();
         distribute(sort.outgoing, sort.keys, sort.count, sort.ends, (size_t)sort.pes, 16);
         double bucketed = seconds_at_barrier();

@@ -36,6 +36,7 @@ static inline size_t power_argument(int argc, char **argv, int index, long expon
     char *end = NULL;
     if (argc > index)
         exponent = strtol(argv[index], &end, 10);
-    require(exponent > 0 && exponent <= 30 && !(end && *end), "each argument is an exponent from 1 to 30");
+    require(exponent > 0 && exponent <= 30 && !(end && *end),
+            "each argument is an exponent from 1 to 30");
     return (size_t)1 << exponent;
 }

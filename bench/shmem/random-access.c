@@ -1,5 +1,6 @@
 /* shmem-random-access [LOG2_UPDATES [LOG2_WORDS]]: each PE applies atomic exclusive-ors to random
- * words of a table that is spread over all PEs. Prints the best round's time for one PE's update. */
+ * words of a table that is spread over all PEs. Prints the best round's time for one PE's update.
+ */
 #include "measure.h"
 
 enum { ROUNDS = 5 };
@@ -18,7 +19,8 @@ struct update {
 
 static struct update next_update(const struct table *table, uint64_t *state) {
     uint64_t value = next_random(state);
-    return (struct update){(int)((value >> 48) * table->pes >> 16), (value >> 18) & (table->size - 1), value};
+    return (struct update){(int)((value >> 48) * table->pes >> 16),
+                           (value >> 18) & (table->size - 1), value};
 }
 
 static double run_round(const struct table *table, size_t updates) {

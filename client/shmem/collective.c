@@ -1,6 +1,7 @@
 /* Barriers, and the collectives that move data. */
 #include "client/shmem/collective.h"
 
+#include "client/shmem/element.h"
 #include "client/shmem/job.h"
 #include <stdlib.h>
 #include <string.h>
@@ -88,12 +89,10 @@ static void all_to_all_strided(const struct collective *collective, ptrdiff_t de
               source_stride);
     size_t total = total_size(collective), width = collective->width;
     uint8_t *dense = must_allocate(collective->call, total, 1);
-    for (size_t at = 0; at < total; at += width)
-        memcpy(dense + at, (const uint8_t *)collective->source + at * source_stride, width);
+    copy_strided(dense, 1, collective->source, source_stride, width, total / width);
     must(collective->call,
          slotcomm_alltoall(collective->group, SLOTCOMM_IN_PLACE, dense, own_size(collective)));
-    for (size_t at = 0; at < total; at += width)
-        memcpy((uint8_t *)collective->dest + at * dest_stride, dense + at, width);
+    copy_strided(collective->dest, dest_stride, dense, 1, width, total / width);
     free(dense);
 }
 

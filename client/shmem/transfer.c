@@ -1,6 +1,6 @@
 /* Puts and gets: dense, strided, and with a signal. */
 #include "client/shmem/context.h"
-#include <string.h>
+#include "client/shmem/element.h"
 
 /* From these sizes on, the daemon works on symmetric memory in place of a staged copy. A blocking
  * put must then wait for the other node, which pays only when it is larger. */
@@ -42,7 +42,7 @@ ALWAYS_INLINE void put(struct access access, void *dest, const void *source, siz
                        blocks);
 }
 
-static bool is_constant(struct access access, const void *source, size_t size) {
+ALWAYS_INLINE bool is_constant(struct access access, const void *source, size_t size) {
     return region_of(source) < 0 && (unsigned)access.pe < access.context->size &&
            region_is_constant(source, size);
 }
@@ -75,10 +75,8 @@ ALWAYS_INLINE void get(struct access access, void *dest, const void *source, siz
                        blocks);
 }
 
-static __attribute__((noinline)) void put_signal(const char *call, context_state *context, int pe,
-                                                 void *dest, const void *source, size_t size,
-                                                 uint64_t *word, uint64_t value, int operation) {
-    struct access access = {call, context, pe};
+ALWAYS_INLINE void put_signal(struct access access, void *dest, const void *source, size_t size,
+                              uint64_t *word, uint64_t value, int operation) {
     if (unlikely(operation != SHMEM_SIGNAL_SET && operation != SHMEM_SIGNAL_ADD))
         fatal(access.call, "%d is no signal operation; pass SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD",
               operation);
@@ -94,15 +92,15 @@ struct strides {
 };
 
 /* The bytes from the first element's start to the last one's end. */
-static size_t extent(const char *call, struct strides strides, ptrdiff_t stride) {
+ALWAYS_INLINE size_t extent(const char *call, struct strides strides, ptrdiff_t stride) {
     if (strides.dest < 1 || strides.source < 1)
         fatal(call, "the strides are %td and %td; both must be at least 1", strides.dest,
               strides.source);
     return bytes_of(call, bytes_of(call, strides.count - 1, stride) + 1 ?: SIZE_MAX, strides.width);
 }
 
-static void put_strided(struct access access, void *dest, const void *source,
-                        struct strides strides) {
+ALWAYS_INLINE void put_strided(struct access access, void *dest, const void *source,
+                               struct strides strides) {
     if (!strides.count)
         return;
     struct target to = find(access, dest, extent(access.call, strides, strides.dest));
@@ -110,15 +108,13 @@ static void put_strided(struct access access, void *dest, const void *source,
                                              strides.source, strides.width, strides.count));
 }
 
-static void get_strided(struct access access, void *dest, const void *source,
-                        struct strides strides) {
+ALWAYS_INLINE void get_strided(struct access access, void *dest, const void *source,
+                               struct strides strides) {
     if (!strides.count)
         return;
     size_t size = extent(access.call, strides, strides.source), width = strides.width;
     if (is_constant(access, source, size)) {
-        for (size_t i = 0; i < strides.count; i++)
-            memcpy((uint8_t *)dest + i * strides.dest * width,
-                   (const uint8_t *)source + i * strides.source * width, width);
+        copy_strided(dest, strides.dest, source, strides.source, width, strides.count);
         return;
     }
     struct target from = find(access, source, size);
@@ -133,11 +129,11 @@ static void get_strided(struct access access, void *dest, const void *source,
     IN_CONTEXTS(void, name, (T * dest, const T *source, size_t nelems, int pe),                    \
                 copy(access, dest, source, bytes_of(CALL, nelems, width), blocks))
 #define SIGNALLING(name, T, width)                                                                 \
-    IN_CONTEXTS(void, name,                                                                        \
-                (T * dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal,    \
-                 int sig_op, int pe),                                                              \
-                put_signal(CALL, access.context, access.pe, dest, source,                          \
-                           bytes_of(CALL, nelems, width), sig_addr, signal, sig_op))
+    IN_CONTEXTS(                                                                                   \
+        void, name,                                                                                \
+        (T * dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal,            \
+         int sig_op, int pe),                                                                      \
+        put_signal(access, dest, source, bytes_of(CALL, nelems, width), sig_addr, signal, sig_op))
 #define DENSE(put_name, get_name, T, width)                                                        \
     COPY(put_name, T, width, put, true)                                                            \
     COPY(get_name, T, width, get, true)                                                            \
