@@ -96,23 +96,36 @@ static uint32_t measure(const slotcomm_group *group, int channel, const struct s
     return common->size <= most ? (uint32_t)common->size : BY_LETTER;
 }
 
+/* Parts that are neighbours in memory go in one copy, which is large enough to write whole lines
+ * without fetching them from their last reader. */
+static int fill_sheet(slotcomm_group *group, int node, struct note *note, const struct span *own) {
+    const struct schedule *schedule = group->schedule;
+    size_t sheet = sheet_offset(group, group->rank), start = 0;
+    int keeper = schedule_leader(schedule, node), code = 0;
+    struct bytes run = {0};
+    for (int i = schedule->node_start[node]; !code && i < schedule->node_start[node + 1]; i++) {
+        int rank = schedule->by_node[i];
+        if (rank == group->rank)
+            continue;
+        if (own[rank].size && (uintptr_t)own[rank].data != (uintptr_t)run.data + run.size) {
+            code = run.size ? link_write_annex(group, keeper, sheet + start, run, false) : 0;
+            start = align_up(start + run.size, CACHE_LINE);
+            run = (struct bytes){own[rank].data, 0};
+        }
+        note->places[rank].offset = (uint32_t)(start + run.size);
+        note->places[rank].size = (uint32_t)own[rank].size;
+        run.size += own[rank].size;
+    }
+    return code ?: link_write_annex(group, keeper, sheet + start, run, false);
+}
+
 static int pin_at(slotcomm_group *group, int channel, int node, struct note *note,
                   struct bytes common, const struct span *own) {
     const struct schedule *schedule = group->schedule;
     size_t sheet = sheet_offset(group, group->rank), used = 0;
     int keeper = schedule_leader(schedule, node), code = 0;
     if (note->size == FOR_EACH_RANK) {
-        for (int i = schedule->node_start[node], offset = 0;
-             !code && i < schedule->node_start[node + 1]; i++) {
-            int rank = schedule->by_node[i];
-            if (rank == group->rank)
-                continue;
-            note->places[rank].offset = (uint32_t)offset;
-            note->places[rank].size = (uint32_t)own[rank].size;
-            code = link_write_annex(group, keeper, sheet + (size_t)offset,
-                                    (struct bytes){own[rank].data, own[rank].size}, false);
-            offset += (int)align_up(own[rank].size, CACHE_LINE);
-        }
+        code = fill_sheet(group, node, note, own);
         used = (size_t)group->size * sizeof *note->places;
     } else if (note->size <= sizeof note->bytes) {
         copy_bytes(note->bytes, common.data, used = note->size);
