@@ -27,6 +27,8 @@ static void in_child(void) {
         (void)mmap(session->page, sizeof *session->page, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
         close(session->socket);
+        if (session->page_fd >= 0)
+            close(session->page_fd);
         session->forked = true;
         atomic_store(&session->troubled, true);
         atomic_store(&session->lanes, NULL);
@@ -34,13 +36,13 @@ static void in_child(void) {
     pthread_mutex_unlock(&lock);
 }
 
-static void install_handlers(void) {
+/* A child's handlers run in the order of their registration, and the program's own must find its
+ * adopted globals private already. */
+__attribute__((constructor)) static void install_handlers(void) {
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
 void fork_watch(slotcomm_session *session) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_handlers);
     pthread_mutex_lock(&lock);
     DL_APPEND(sessions, session);
     pthread_mutex_unlock(&lock);
