@@ -111,13 +111,13 @@ int command_top(int argc, char **argv) {
         usage_error("top takes no argument '%s'", argv[optind]);
     slotcomm_session *session = query_connect();
     struct sample before = take_sample(session);
-    do {
+    for (bool goes_on = true; goes_on; goes_on = live && !ferror(stdout)) {
         sleep(1);
         struct sample after = take_sample(session);
         show(&before, &after, json, live);
         free_sample(&before);
         before = after;
-    } while (live);
+    }
     free_sample(&before);
     slotcomm_close(session);
     return EXIT_SUCCESS;

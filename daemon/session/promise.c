@@ -26,8 +26,8 @@ struct promise *promise_make(struct session *session, uint64_t id, int code_afte
     return promise;
 }
 
-static void release_from(struct promise *promise) {
-    DL_DELETE(promise->session->promises, promise);
+static void release_from(struct session *session, struct promise *promise) {
+    DL_DELETE(session->promises, promise);
     store_remove(promise->record);
     promise->session = NULL;
 }
@@ -36,7 +36,7 @@ void promise_keep(void *promise, int code, const struct message *fields) {
     struct promise *kept = promise;
     if (kept->session) {
         session_reply(kept->session, kept->record->id, code, fields, -1);
-        release_from(kept);
+        release_from(kept->session, kept);
     }
     free(kept);
 }
@@ -61,7 +61,7 @@ int promise_settle(struct countdown *stopped, int code) {
 
 void promises_void(struct session *session) {
     while (session->promises)
-        release_from(session->promises);
+        release_from(session, session->promises);
 }
 
 static void *answer(void *body) {

@@ -24,9 +24,9 @@ eventually says waiting slotcomm waits
 slotcomm waits
 systemctl restart slotcommd
 says running slotcomm groups
-kill -CONT "$rank"
 crash
 says running slotcomm groups
+kill -CONT "$rank"
 wait "$job"
 cmp picture.ppm restarted.ppm
 eventually says "$before" kept

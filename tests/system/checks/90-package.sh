@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154
+offer 1001 data
 old=$(main_pid)
 socket=$(systemctl show --value -p InvocationID slotcommd.socket)
 dpkg -i /mnt/slotcomm.deb
@@ -6,6 +7,9 @@ dpkg -i /mnt/slotcomm.deb
 says "$socket" systemctl show -p InvocationID slotcommd.socket
 says 10.77.0.1:7117 slotcomm status
 slotcomm get lasting | cmp - data
+share-file fetch "$token" after-upgrade
+cmp data after-upgrade
+kill "$offerer"
 
 dpkg --purge slotcomm
 fails systemctl is-active --quiet slotcommd slotcommd.socket
