@@ -4,8 +4,8 @@
 #include <utlist.h>
 
 #define CHUNK_SIZE MIB
-/* On the fabric, small ops queue behind chunks, so little more is posted than the link holds. */
-enum { MAX_CHUNKS_PENDING = 4 };
+/* Small ops wait for the chunks that are posted, so there are only enough to keep the link busy. */
+enum { MAX_CHUNKS_PENDING = 2 };
 
 struct chunk {
     struct fabric_post post;
