@@ -23,4 +23,5 @@ target_link_libraries(behaviour-tests PRIVATE slotcomm PkgConfig::JANSSON)
 target_compile_definitions(behaviour-tests PRIVATE PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                            SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(behaviour-tests slotcommd slotcomm-command slotcomm-bench heat share-file
-                 schwarz tensor-allreduce kv-cache)
+                 schwarz tensor-allreduce kv-cache shmem-transfers shmem-atomics shmem-collectives
+                 shmem-memory shmem-endings shmem-random-access shmem-bucket-sort shmem-overhead)

@@ -80,13 +80,20 @@ BEHAVIOUR(restart, keeps_what_clients_hold, .ranks = 2, .managed = true) {
 
 static _Atomic bool restarts_are_over;
 
+static void restart_one(int node, void *unused) {
+    (void)unused;
+    next_run(node, SIGTERM);
+}
+
 static void restart_or_work(int thread, void *work) {
     if (thread > 0) {
         (*(void (**)(void))work)();
         return;
     }
-    for (int i = 0; i < 2 && me.rank == 0; i++)
+    if (me.rank == 0) {
         restart_each_node(SIGTERM);
+        in_threads(me.node_count, restart_one, NULL);
+    }
     restarts_are_over = true;
 }
 
@@ -146,6 +153,63 @@ ACROSS_NODES(restart, by_a_crash_applies_nothing_twice, .ranks_on = {1, 1}, .man
     counter = share(1, 8, SLOTCOMM_READ_WRITE);
     if (me.rank == 0)
         in_threads(2, crash_or_count, NULL);
+}
+
+SCENARIO(restart, keeps_another_users_way_in, .ranks = 2, .managed = true, .unjoined = true,
+         .needs_root = true) {
+    if (me.rank == 1)
+        become_user(65534);
+    slotcomm_slot *slot = share(0, MIB, SLOTCOMM_READ_WRITE);
+    if (me.rank == 0) {
+        await(1);
+        next_run(0, SIGKILL);
+        notify(1);
+        next_run(0, SIGTERM);
+        CHECK(!can_lock(slot));
+        write_word(slot, 16, 1);
+        return;
+    }
+    uint64_t old, count = 0;
+    OK(slotcomm_lock(slot, 8, SLOTCOMM_EXCLUSIVE, NULL));
+    notify(0);
+    await(0);
+    while (!read_word(slot, 16)) {
+        OK(add_one(slot, &old));
+        CHECK_EQUAL(old, count++);
+    }
+}
+
+/* Both daemons are away at once, while a rank waits to join and another has died. */
+ACROSS_NODES(restart, catches_up_with_what_happened_meanwhile, .ranks_on = {2, 1},
+             .managed = true) {
+    slotcomm_slot *slot = share(2, 16, SLOTCOMM_READ_WRITE);
+    slotcomm_join_options options =
+        SLOTCOMM_JOIN_OPTIONS(.name = "late", .rank = me.rank / 2, .size = 2);
+    slotcomm_group *late;
+    if (me.rank == 1) {
+        OK(slotcomm_lock(slot, 8, SLOTCOMM_EXCLUSIVE, NULL));
+        notify(0);
+        await(0);
+        OK(slotcomm_put(slot, 0, &(uint64_t){7}, sizeof(uint64_t)));
+        notify(0);
+        await(0);
+    } else if (me.rank == 0) {
+        await(1);
+        await_asleep(2);
+        file_write("hold", "", 0);
+        end_run(1, SIGTERM);
+        end_run(0, SIGTERM);
+        notify(1);
+        await(1);
+        kill_rank(1);
+        REQUIRE(unlink("hold") == 0);
+    } else {
+        notify(0);
+    }
+    OK(slotcomm_join(me.session, &options, &late));
+    FAILS_SAYING(slotcomm_barrier(me.group), SLOTCOMM_EDEAD, "rank 1");
+    OK(slotcomm_lock(slot, 8, SLOTCOMM_SHARED, NULL));
+    CHECK_EQUAL(read_word(slot, 0), 7);
 }
 
 static void churn(void *unused) {
