@@ -1,6 +1,7 @@
 #include "client/group/group.h"
 
 #include "client/core/wait.h"
+#include "client/group/explain.h"
 #include "client/group/launcher.h"
 #include "client/group/link.h"
 #include "client/group/loan.h"
@@ -133,6 +134,7 @@ int group_join(slotcomm_session *session, const struct invitation *invitation,
     *group = (slotcomm_group){.party = {.serial = atomic_fetch_add(&session->last_serial, 1),
                                         .size = (size_t)invitation->size,
                                         .progress = steps_progress_unasked,
+                                        .explain = group_explain_wait,
                                         .leave = leave_party},
                               .session = session,
                               .rank = invitation->rank,
