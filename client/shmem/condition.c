@@ -27,22 +27,21 @@ ALWAYS_INLINE void aim(const char *call, slotcomm_condition *condition, const vo
     condition->offset = own.offset;
 }
 
-ALWAYS_INLINE slotcomm_finding look(const char *call, const slotcomm_condition *condition,
-                                    bool blocks) {
-    slotcomm_finding finding;
-    must(call, (blocks ? slotcomm_await : slotcomm_poll)(condition, &finding));
-    if (!blocks && !finding.met && ++thread.misses % MISSES_PER_YIELD == 0)
+/* Gives whether the condition is met. A wait needs no `out`. */
+ALWAYS_INLINE bool look(const char *call, const slotcomm_condition *condition, bool blocks,
+                        slotcomm_finding *out) {
+    must(call, (blocks ? slotcomm_await : slotcomm_poll)(condition, out));
+    if (!blocks && !out->met && ++thread.misses % MISSES_PER_YIELD == 0)
         sched_yield();
-    return finding;
+    return blocks || out->met;
 }
 
-ALWAYS_INLINE slotcomm_finding inquire_one(const char *call, const void *word, size_t width,
-                                           slotcomm_type type, int comparison, uint64_t value,
-                                           bool blocks) {
+ALWAYS_INLINE bool inquire_one(const char *call, const void *word, size_t width, slotcomm_type type,
+                               int comparison, uint64_t value, bool blocks, slotcomm_finding *out) {
     slotcomm_condition condition = {
         .comparison = comparison, .value = value, .type = type, .count = 1};
     aim(call, &condition, word, width);
-    return look(call, &condition, blocks);
+    return look(call, &condition, blocks, out);
 }
 
 /* A series of calls must find every word that satisfies the comparison, so each first looks from a
@@ -54,7 +53,8 @@ static size_t look_at_tail(const char *call, slotcomm_condition tail, size_t wid
     tail.count -= first;
     tail.skip = tail.skip ? tail.skip + first : NULL;
     tail.values = tail.values ? (const uint8_t *)tail.values + first * width : NULL;
-    slotcomm_finding finding = look(call, &tail, false);
+    slotcomm_finding finding;
+    look(call, &tail, false, &finding);
     return finding.count ? first + finding.index : SIZE_MAX;
 }
 
@@ -68,7 +68,7 @@ static size_t inquire(const char *call, const void *words, size_t width,
         size_t index = quorum == SLOTCOMM_ANY ? look_at_tail(call, *condition, width) : SIZE_MAX;
         if (index != SIZE_MAX)
             return index;
-        finding = look(call, condition, blocks);
+        look(call, condition, blocks, &finding);
     }
     return quorum == SLOTCOMM_ALL   ? finding.met
            : quorum == SLOTCOMM_ANY ? finding.index
@@ -76,8 +76,8 @@ static size_t inquire(const char *call, const void *words, size_t width,
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): types cannot stand in parentheses
-#define ONE(T, word, comparison, value, blocks)                                                    \
-    inquire_one(CALL, word, sizeof(T), INTEGER_TYPE(T), comparison, value, blocks)
+#define ONE(T, word, comparison, value, blocks, out)                                               \
+    inquire_one(CALL, word, sizeof(T), INTEGER_TYPE(T), comparison, value, blocks, out)
 #define MANY(T, blocks, ...)                                                                       \
     inquire(CALL, ivars, sizeof(T),                                                                \
             &(slotcomm_condition){.comparison = cmp,                                               \
@@ -103,7 +103,8 @@ static size_t inquire(const char *call, const void *words, size_t width,
     }
 #define SINGLE(result, give, name, T, blocks)                                                      \
     ROUTINE(result, name, T *ivar, int cmp, T cmp_value) {                                         \
-        give ONE(T, ivar, cmp, cmp_value, blocks).met;                                             \
+        slotcomm_finding finding;                                                                  \
+        give ONE(T, ivar, cmp, cmp_value, blocks, blocks ? NULL : &finding);                       \
     }
 #define CONDITIONS(result, give, name, T, blocks)                                                  \
     SINGLE(result, give, name, T, blocks)                                                          \
@@ -111,7 +112,7 @@ static size_t inquire(const char *call, const void *words, size_t width,
     QUORUMS(result, give, name, _vector, T, blocks, T *cmp_values, .values = cmp_values)
 #define CHANGE(name, T)                                                                            \
     ROUTINE(void, name, T *ivar, T cmp_value) {                                                    \
-        ONE(T, ivar, SHMEM_CMP_NE, cmp_value, true);                                               \
+        ONE(T, ivar, SHMEM_CMP_NE, cmp_value, true, NULL);                                         \
     }
 #define TYPED(name, T, unused)                                                                     \
     CONDITIONS(void, (void), shmem##name##_wait_until, T, true)                                    \
@@ -124,7 +125,9 @@ SINGLE(void, (void), shmem_wait_until, long, true)
 CHANGE(shmem_wait, long)
 
 ROUTINE(uint64_t, shmem_signal_wait_until, uint64_t *sig_addr, int cmp, uint64_t cmp_value) {
-    return ONE(uint64_t, sig_addr, cmp, cmp_value, true).value;
+    slotcomm_finding finding;
+    ONE(uint64_t, sig_addr, cmp, cmp_value, true, &finding);
+    return finding.value;
 }
 
 ROUTINE(uint64_t, shmem_signal_fetch, const uint64_t *sig_addr) {

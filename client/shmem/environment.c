@@ -55,11 +55,16 @@ static size_t default_heap_size(void) {
 
 size_t environment_heap_size(const char *call) {
     const char *text = SETTING("SYMMETRIC_SIZE");
-    size_t size = default_heap_size();
+    size_t size = 0;
     if (text && !parse_size(text, &size))
         fatal(call, "SHMEM_SYMMETRIC_SIZE is \"%.40s\"; set it to a size such as 512M or 1.5G",
               text);
-    return size;
+    /* A launcher may pass the variable to some PEs only. The largest that is set counts, or else
+     * the smallest default. */
+    uint64_t wishes[] = {text ? size + 1 : 0, ~default_heap_size()};
+    must(call, slotcomm_allreduce(job.world, SLOTCOMM_IN_PLACE, wishes, 2, SLOTCOMM_UINT64,
+                                  SLOTCOMM_MAX));
+    return wishes[0] ? wishes[0] - 1 : ~wishes[1];
 }
 
 void environment_report(void) {

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+/* Collective. */
 size_t environment_heap_size(const char *call);
 
 /* Prints what the variables ask for at the start. */

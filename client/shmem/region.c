@@ -73,17 +73,15 @@ static void adopt_variables(const char *call) {
 
 static void allocate_heap(const char *call, size_t size) {
     struct region *heap = &regions[REGION_HEAP];
-    uint64_t agreed = roundup(size ?: 1, (size_t)getpagesize());
-    must(call, slotcomm_allreduce(job.world, SLOTCOMM_IN_PLACE, &agreed, 1, SLOTCOMM_UINT64,
-                                  SLOTCOMM_MIN));
+    size = roundup(size ?: 1, (size_t)getpagesize());
     slotcomm_slot_options lazy = SLOTCOMM_SLOT_OPTIONS(.lazy = true);
-    if (slotcomm_alloc(job.session, agreed + HEAP_ALIGNMENT, &lazy, &heap->slot))
-        fatal(call, "no symmetric heap of %zu bytes, so lower SHMEM_SYMMETRIC_SIZE: %s",
-              (size_t)agreed, slotcomm_last_error());
+    if (slotcomm_alloc(job.session, size + HEAP_ALIGNMENT, &lazy, &heap->slot))
+        fatal(call, "no symmetric heap of %zu bytes, so lower SHMEM_SYMMETRIC_SIZE: %s", size,
+              slotcomm_last_error());
     uint8_t *data = slotcomm_slot_data(heap->slot);
     heap->lead = -(uintptr_t)data % HEAP_ALIGNMENT;
     heap->start = data + heap->lead;
-    heap->size = agreed;
+    heap->size = size;
 }
 
 const struct share *region_share(int region, int pe) {

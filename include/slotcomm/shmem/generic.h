@@ -4,11 +4,11 @@
 
 #include <slotcomm/shmem/types.h>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): types cannot stand in parentheses
-// clang-format off
+/* NOLINTBEGIN(bugprone-macro-parentheses): types cannot stand in parentheses */
+/* clang-format off */
 #define SLOTCOMM_SHMEM_CASE(name, type, routine) , type: shmem##name##routine
 #define SLOTCOMM_SHMEM_CTX_CASE(name, type, routine) , type: shmem_ctx##name##routine
-// clang-format on
+/* clang-format on */
 
 #define SLOTCOMM_SHMEM_CASES_RMA(X, routine) SLOTCOMM_SHMEM_SELECTED(RMA, X, routine)
 #define SLOTCOMM_SHMEM_CASES_AMO(X, routine) SLOTCOMM_SHMEM_SELECTED(AMO, X, routine)
@@ -41,7 +41,7 @@
 #define SLOTCOMM_SHMEM_AFTER_5(ctx, a, b, c, d, e, form, ...) form
 #define SLOTCOMM_SHMEM_AFTER_6(ctx, a, b, c, d, e, f, form, ...) form
 #define SLOTCOMM_SHMEM_AFTER_7(ctx, a, b, c, d, e, f, g, form, ...) form
-// NOLINTEND(bugprone-macro-parentheses)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define shmem_p(...) SLOTCOMM_SHMEM_EITHER(3, RMA, _p, __VA_ARGS__)
 #define shmem_g(...) SLOTCOMM_SHMEM_EITHER(2, RMA, _g, __VA_ARGS__)

@@ -7,14 +7,14 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): types cannot stand in parentheses
+/* NOLINTBEGIN(bugprone-macro-parentheses): types cannot stand in parentheses */
 #define SHMEM_ONE_(result, name, ...) result(SLOTCOMM_SHMEM_NAME(name))(__VA_ARGS__);
 /* On the default context, and on a given one. */
 #define SHMEM_TWO_(result, name, ...)                                                              \
     SHMEM_ONE_(result, shmem##name, __VA_ARGS__)                                                   \
     SHMEM_ONE_(result, shmem_ctx##name, shmem_ctx_t ctx, __VA_ARGS__)
 
-// clang-format off
+/* clang-format off */
 /* Set-up and queries. */
 SHMEM_ONE_(void, shmem_init, void)
 SHMEM_ONE_(int, shmem_init_thread, int requested, int *provided)
@@ -202,8 +202,8 @@ SHMEM_ONE_(void, shmem_udcflush, void)
 SHMEM_ONE_(void, shmem_set_cache_line_inv, void *dest)
 SHMEM_ONE_(void, shmem_clear_cache_line_inv, void *dest)
 SHMEM_ONE_(void, shmem_udcflush_line, void *dest)
-// clang-format on
-// NOLINTEND(bugprone-macro-parentheses)
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

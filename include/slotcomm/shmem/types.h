@@ -2,7 +2,7 @@
 #ifndef SLOTCOMM_SHMEM_TYPES_H
 #define SLOTCOMM_SHMEM_TYPES_H
 
-// clang-format off
+/* clang-format off */
 /* The families of routines, which are the table's columns. */
 #define SLOTCOMM_SHMEM_RMA(a, b, c, d, e, f, g, h)        a /* transfers, collectives and arithmetic reductions */
 #define SLOTCOMM_SHMEM_AMO(a, b, c, d, e, f, g, h)        b /* standard atomics */
@@ -43,7 +43,7 @@
     ROW(_ptrdiff,    ptrdiff_t,          (1, 1, 0, 0, 1, 0, 0, 0), __VA_ARGS__) \
     ROW(_complexf,   float _Complex,     (0, 0, 0, 0, 0, 0, 0, 2), __VA_ARGS__) \
     ROW(_complexd,   double _Complex,    (0, 0, 0, 0, 0, 0, 0, 2), __VA_ARGS__)
-// clang-format on
+/* clang-format on */
 
 /* Both expand X(name, type, extra), for each type of a family or each that is selected. */
 #define SLOTCOMM_SHMEM_TYPES(family, X, extra)                                                     \
@@ -56,10 +56,11 @@
 /* Expands X(name, type, operator) for every reduction; `masks` is the bitwise ones' family. */
 #define SLOTCOMM_SHMEM_REDUCTIONS(X, masks)                                                        \
     SLOTCOMM_SHMEM_TYPES(masks, X, _and)                                                           \
-    SLOTCOMM_SHMEM_TYPES(masks, X, _or) SLOTCOMM_SHMEM_TYPES(masks, X, _xor)                       \
-        SLOTCOMM_SHMEM_TYPES(RMA, X, _max) SLOTCOMM_SHMEM_TYPES(RMA, X, _min)                      \
-            SLOTCOMM_SHMEM_TYPES(RMA, X, _sum) SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _sum)              \
-                SLOTCOMM_SHMEM_TYPES(RMA, X, _prod) SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _prod)
+    SLOTCOMM_SHMEM_TYPES(masks, X, _or)                                                            \
+    SLOTCOMM_SHMEM_TYPES(masks, X, _xor) SLOTCOMM_SHMEM_TYPES(RMA, X, _max)                        \
+        SLOTCOMM_SHMEM_TYPES(RMA, X, _min) SLOTCOMM_SHMEM_TYPES(RMA, X, _sum)                      \
+            SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _sum) SLOTCOMM_SHMEM_TYPES(RMA, X, _prod)             \
+                SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _prod)
 
 /* Expands X(bits, bytes) for the sized transfers. */
 #define SLOTCOMM_SHMEM_SIZES(X) X(8, 1) X(16, 2) X(32, 4) X(64, 8) X(128, 16)
