@@ -79,6 +79,7 @@ static void absorb_next(struct block *gap) {
     struct block *next = gap->next;
     gap->size += next->size;
     DL_DELETE(blocks, next);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list holds `next`
     DL_DELETE2(gaps, next, prev_gap, next_gap);
     free(next);
 }

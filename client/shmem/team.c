@@ -26,6 +26,7 @@ static team_state *create(const char *call, slotcomm_group *group) {
 
 static void forget(team_state *team) {
     pthread_mutex_lock(&lock);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
     DL_DELETE(teams, team);
     pthread_mutex_unlock(&lock);
     free(team);

@@ -7,7 +7,7 @@
 enum { HEAP = 1 << 20, BLOCKS = 12, STEPS = 300 };
 
 static int initialised = 41, mailbox;
-static char vast[64 << 20];
+static uint8_t vast[64 << 20];
 
 struct block {
     uint8_t *bytes;
