@@ -18,6 +18,21 @@ static size_t rows_with(const char *topic, const char *column, const char *text,
     return count;
 }
 
+SCENARIO(waits, mark_the_rank_that_all_wait_for, .ranks = 3, .own_daemons = true) {
+    if (me.rank == 1)
+        OK(slotcomm_receive(me.group, 0, 0, NULL, 0, NULL));
+    if (me.rank == 0) {
+        pid_t culprit = 0;
+        EVENTUALLY(rows_with("waits", "call", "barrier", NULL) &&
+                   rows_with("waits", "call", "receive", NULL) &&
+                   rows_with("waits", "state", "HOLDS UP", &culprit) == 1);
+        CHECK_EQUAL(culprit, getpid());
+        SAYS(EXITS(0, "slotcomm", "waits"), output, "rank 0");
+        OK(slotcomm_send(me.group, 1, 0, NULL, 0));
+    }
+    OK(slotcomm_barrier(me.group));
+}
+
 SCENARIO(waits, ending_a_holders_session_frees_its_lock, .ranks = 3, .own_daemons = true,
          .unjoined = true) {
     slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
@@ -43,4 +58,12 @@ SCENARIO(waits, ending_a_holders_session_frees_its_lock, .ranks = 3, .own_daemon
         OK(slotcomm_lock(slot, SLOTCOMM_WHOLE_SLOT, SLOTCOMM_SHARED, &inherited));
         CHECK(inherited);
     }
+}
+
+SCENARIO(waits, name_the_node_of_a_rank_elsewhere, .ranks_on = {1, 2}, .own_daemons = true) {
+    if (me.rank == 0) {
+        setenv("SLOTCOMM_SOCKET", daemon_of(1)->socket, true);
+        EVENTUALLY(strstr(RUN("slotcomm", "waits").output, daemon_of(0)->address));
+    }
+    OK(slotcomm_allreduce(me.group, &me.rank, &(int){0}, 1, SLOTCOMM_INT32, SLOTCOMM_SUM));
 }

@@ -20,8 +20,7 @@ static void ask_party(const struct wait *wait, struct wait_note *note) {
     if (!wait->bell || pthread_mutex_trylock(&session->party_lock))
         return;
     for (struct party *party = session->parties; party; party = party->next)
-        if (party->bell == wait->bell && party->explain)
-            party->explain(party, note);
+        party->explain(party, wait->bell, note);
     pthread_mutex_unlock(&session->party_lock);
 }
 

@@ -20,7 +20,8 @@ struct party {
     _Atomic bool restless; /* it has work that no call of its own is waiting for */
     void (*progress)(struct party *party, bool drowsy);
     void (*leave)(struct party *party);
-    void (*explain)(struct party *party, struct wait_note *note); /* before a sleep on `bell` */
+    /* Fills in the note of a thread that sleeps on `bell`, if that is one of the group's. */
+    void (*explain)(struct party *party, const struct bell *bell, struct wait_note *note);
 };
 
 struct slotcomm_session {

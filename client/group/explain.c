@@ -32,14 +32,16 @@ static void explain_steps(const slotcomm_group *group, struct wait_note *note) {
 }
 
 /* It tells of all that the rank has under way, whichever of its threads asks. */
-void group_explain_wait(struct party *party, struct wait_note *note) {
+void group_explain_wait(struct party *party, const struct bell *bell, struct wait_note *note) {
     slotcomm_group *group = CONTAINER_OF(party, slotcomm_group, party);
-    note->seat = group->inbox->number;
     if (pthread_mutex_trylock(&group->lock))
         return;
-    explain_steps(group, note);
-    for (const struct round *round = group->rounds; round; round = round->next)
-        if (round->busy)
-            explain_round(round, note);
+    if (bell == party->bell || bell == group->board_bell) {
+        note->seat = group->inbox->number;
+        explain_steps(group, note);
+        for (const struct round *round = group->rounds; round; round = round->next)
+            if (round->busy)
+                explain_round(round, note);
+    }
     pthread_mutex_unlock(&group->lock);
 }

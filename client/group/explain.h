@@ -3,4 +3,4 @@
 
 #include "client/core/session.h"
 
-void group_explain_wait(struct party *party, struct wait_note *note);
+void group_explain_wait(struct party *party, const struct bell *bell, struct wait_note *note);
