@@ -16,6 +16,7 @@
 enum { HEARTBEAT_MS = 500, LAZY_ACKNOWLEDGEMENT_MS = 1 };
 
 static struct peer *peers, *peers_by_cookie, *busy_peers;
+static bool closing;
 static uv_timer_t heartbeat, acknowledgement_timer;
 
 static void on_heartbeat(uv_timer_t *timer) {
@@ -116,6 +117,7 @@ void peers_open(void) {
 }
 
 void peers_close(void) {
+    closing = true;
     while (peers)
         peer_lose(peers, fail(SLOTCOMM_ENODE, "this daemon is ending"));
     peers_turn();
@@ -216,7 +218,7 @@ void peer_lose(struct peer *peer, int code) {
               code == SLOTCOMM_ENODE ? "; check that slotcommd runs there and the network is up"
                                      : "");
     error_keep(&peer->loss, code);
-    if (!peer->is_self && (peer->was_up || code != SLOTCOMM_ENODE))
+    if (!closing && !peer->is_self && (peer->was_up || code != SLOTCOMM_ENODE))
         log_warning("%s", error_sentence());
     unlink_as(peer, PEER_LOST);
     peer->record->is_lost = true;
