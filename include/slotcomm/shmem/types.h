@@ -57,10 +57,12 @@
 #define SLOTCOMM_SHMEM_REDUCTIONS(X, masks)                                                        \
     SLOTCOMM_SHMEM_TYPES(masks, X, _and)                                                           \
     SLOTCOMM_SHMEM_TYPES(masks, X, _or)                                                            \
-    SLOTCOMM_SHMEM_TYPES(masks, X, _xor) SLOTCOMM_SHMEM_TYPES(RMA, X, _max)                        \
-        SLOTCOMM_SHMEM_TYPES(RMA, X, _min) SLOTCOMM_SHMEM_TYPES(RMA, X, _sum)                      \
-            SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _sum) SLOTCOMM_SHMEM_TYPES(RMA, X, _prod)             \
-                SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _prod)
+    SLOTCOMM_SHMEM_TYPES(masks, X, _xor)                                                           \
+    SLOTCOMM_SHMEM_TYPES(RMA, X, _max)                                                             \
+    SLOTCOMM_SHMEM_TYPES(RMA, X, _min)                                                             \
+    SLOTCOMM_SHMEM_TYPES(RMA, X, _sum)                                                             \
+    SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _sum)                                                         \
+    SLOTCOMM_SHMEM_TYPES(RMA, X, _prod) SLOTCOMM_SHMEM_TYPES(COMPLEX, X, _prod)
 
 /* Expands X(bits, bytes) for the sized transfers. */
 #define SLOTCOMM_SHMEM_SIZES(X) X(8, 1) X(16, 2) X(32, 4) X(64, 8) X(128, 16)
