@@ -139,6 +139,7 @@ static void copy_between_others(void) {
         if (me.rank == me.last)
             check_surrounded_by_zeros(bytes_of(destination), SIZES[i]);
     }
+    OK(slotcomm_fence(me.group, 0)); /* the destination's own count may trail a flush */
     CHECK_EQUAL(sent_count(source), COUNT_OF(SIZES));
     CHECK_EQUAL(received_count(destination), COUNT_OF(SIZES));
 }

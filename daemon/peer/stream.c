@@ -66,6 +66,10 @@ bool streams_were_heard(void) {
 /* Beside a stream on the fabric, the link carries nothing but beats. */
 static void hear_link(struct peer *peer, struct buffer *in) {
     peer->heard_at = uv_now(uv_default_loop()) * MILLISECOND;
+    /* A write that its sender has seen complete may still have its notice in the fabric's queue.
+     * It must be counted before the records that the sender wrote afterwards. */
+    while (fabric_poll())
+        continue;
     if (in == &peer->in)
         take_records(peer);
     else
