@@ -17,7 +17,8 @@ struct config {
     char *key_files[MAX_KEYS]; /* the second may be NULL */
     char *provider;            /* NULL: the fastest that works */
     uint64_t small_ops;        /* an enum small_ops */
-    uint64_t log_level;        /* an enum log_level */
+    uint64_t peer_timeout_ms;
+    uint64_t log_level; /* an enum log_level */
     uint64_t limits[SCOPE_COUNT][RESOURCE_COUNT];
 };
 

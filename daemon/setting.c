@@ -50,6 +50,8 @@ const struct setting SETTINGS[] = {
      FIELD(provider), .kind = SETTING_TEXT},
     {"small-ops", "auto", "what carries small operations: link, fabric or auto", FIELD(small_ops),
      .kind = SETTING_CHOICE, .choices = CARRIERS},
+    {"peer-timeout-ms", "3500", "how long another daemon may be silent; the same on all nodes",
+     FIELD(peer_timeout_ms), .kind = SETTING_NUMBER, .least = 100, .most = 600000},
     {"log-level", "info", "error, warning or info", FIELD(log_level), .kind = SETTING_CHOICE,
      .choices = LEVELS, .reloads = true},
     LIMITS("bytes", RESOURCE_BYTES, "75%", "90%", "memory in slots", .kind = SETTING_SIZE,
@@ -125,6 +127,9 @@ static int count(const struct setting *setting, const char *text, uint64_t *out)
         return fail(SLOTCOMM_EINVAL, "%s cannot be \"%s\"; write %s%s", setting->name, text,
                     is_size ? "a size such as 4G or 1.5 GiB" : "a whole number in plain digits",
                     setting->whole ? ", or a share up to 100%" : "");
+    if (*out < setting->least)
+        return fail(SLOTCOMM_EINVAL, "%s cannot be %s; write at least %" PRIu64, setting->name,
+                    text, setting->least);
     if (*out > setting->most)
         return fail(SLOTCOMM_EINVAL, "%s cannot be %s; write at most %" PRIu64, setting->name, text,
                     setting->most);

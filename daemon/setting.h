@@ -11,11 +11,11 @@ struct setting {
     enum setting_kind kind;
     bool reloads;
     const char *const *choices; /* ends with NULL */
-    uint64_t most;
+    uint64_t least, most;
     uint64_t (*whole)(void); /* what 100% stands for, if a share may be given */
 };
 
-enum { SETTING_COUNT = 9 + SCOPE_COUNT * RESOURCE_COUNT };
+enum { SETTING_COUNT = 10 + SCOPE_COUNT * RESOURCE_COUNT };
 extern const struct setting SETTINGS[SETTING_COUNT];
 
 /* Ignores case, and takes _ for -. NULL if there is none. */

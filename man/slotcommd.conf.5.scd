@@ -46,6 +46,10 @@ SIGHUP applies the limits, the keys and *log-level*. The rest takes a restart.
 	What carries small operations: link or fabric. Default: auto, which is the
 	link with the tcp provider and else the fabric.
 
+*peer-timeout-ms*
+	How long another daemon may be silent before it counts as lost, from 100
+	to 600000. Give all nodes the same. Default: 3500.
+
 *log-level*
 	error, warning or info. Default: info.
 
