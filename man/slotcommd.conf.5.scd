@@ -40,11 +40,14 @@ SIGHUP applies the limits, the keys and *log-level*. The rest takes a restart.
 	Another key that is accepted and tried, during a rotation.
 
 *provider*
-	The libfabric provider. Default: verbs if it works, else tcp.
+	The libfabric provider, which must be the same on all nodes. Default: verbs
+	if it works, else tcp. tcp is the native provider from libfabric 2.0 on, and
+	tcp;ofi_rxm before; write tcp;ofi_rxm where nodes have both versions.
 
 *small-ops*
 	What carries small operations: link or fabric. Default: auto, which is the
-	link with the tcp provider and else the fabric.
+	link with the tcp provider and else the fabric. With tcp, the link then
+	carries bulk data too.
 
 *peer-timeout-ms*
 	How long another daemon may be silent before it counts as lost, from 100

@@ -15,8 +15,9 @@ BEHAVIOUR(inspect, status_describes_the_daemon, .ranks = 2, .own_daemons = true)
     if (me.node_count == 1) {
         CHECK_TEXT(cell_of(status, 0, "address")->text, "");
     } else {
-        CHECK_CONTAINS(cell_of(status, 0, "address")->text, "127.0.0.1:");
-        CHECK_CONTAINS(cell_of(status, 0, "provider")->text, "tcp");
+        CHECK_CONTAINS(cell_of(status, 0, "address")->text, daemon_host());
+        CHECK_CONTAINS(cell_of(status, 0, "provider")->text,
+                       getenv("SLOTCOMM_TEST_PROVIDER") ?: "tcp");
     }
     slotcomm_table_free(status);
 }

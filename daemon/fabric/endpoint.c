@@ -1,5 +1,6 @@
 #include "daemon/fabric/endpoint.h"
 
+#include "daemon/fabric/connection.h"
 #include "daemon/log.h"
 #include "proto/error.h"
 #include <rdma/fi_cm.h>
@@ -18,8 +19,10 @@ static bool is_sockets;
 static int open_completions(void) {
     struct fi_cq_attr attributes = {
         .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_FD};
-    if (fi_cq_open(endpoint.domain, &attributes, &endpoint.completions, NULL) == 0)
-        return fi_control(&endpoint.completions->fid, FI_GETWAIT, &endpoint.wait_fd);
+    if (fi_cq_open(endpoint.domain, &attributes, &endpoint.completions, NULL) == 0 &&
+        fi_control(&endpoint.completions->fid, FI_GETWAIT, &endpoint.wait_fd) == 0)
+        return 0;
+    CLOSE(endpoint.completions);
     attributes.wait_obj = FI_WAIT_NONE;
     endpoint.wait_fd = -1;
     return fi_cq_open(endpoint.domain, &attributes, &endpoint.completions, NULL);
@@ -29,6 +32,7 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     struct fi_av_attr peers = {.type = FI_AV_TABLE};
     endpoint.info = must(fi_dupinfo(info));
     is_sockets = provider->is_sockets;
+    connections_track(provider->keeps_connections);
     own_name_size = sizeof own_name;
     int status = fi_fabric(info->fabric_attr, &endpoint.fabric, NULL);
     status = status ?: fi_domain(endpoint.fabric, info, &endpoint.domain, NULL);
@@ -41,16 +45,30 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     status = status ?: fi_getname(&endpoint.ep->fid, own_name, &own_name_size);
     if (!status)
         return 0;
-    fabric_close();
-    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; %s", provider->alias,
+    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; %s", provider->name,
                 fi_strerror(-status),
                 status == -FI_EADDRINUSE ? "give a free --fabric-port" : "try --provider tcp");
 }
 
+/* Regions that are bound to the endpoint must go before it, and all others after it. */
+static void release_buffers(void) {
+    if (endpoint.info && !(endpoint.info->domain_attr->mr_mode & FI_MR_ENDPOINT))
+        CLOSE(endpoint.ep);
+}
+
+static int open_or_undo(const struct provider *provider, struct fi_info *info) {
+    int code = open_objects(provider, info) ?: messages_open();
+    if (code) {
+        release_buffers();
+        fabric_close();
+    }
+    return code;
+}
+
 int fabric_open(const char *provider, const struct address *address,
                 void (*on_message)(const uint8_t *data, size_t size)) {
-    int code = provider_choose(provider, address, open_objects);
-    code = code ?: messages_open(on_message);
+    messages_deliver_to(on_message);
+    int code = provider_choose(provider, address, open_or_undo);
     if (!code)
         progress_start();
     return code;
@@ -58,9 +76,7 @@ int fabric_open(const char *provider, const struct address *address,
 
 void fabric_stop(void) {
     progress_stop();
-    /* Regions that are bound to the endpoint must go before it. */
-    if (endpoint.info && !(endpoint.info->domain_attr->mr_mode & FI_MR_ENDPOINT))
-        CLOSE(endpoint.ep);
+    release_buffers();
 }
 
 void fabric_close(void) {
@@ -113,6 +129,8 @@ struct address fabric_peer_address(uint64_t peer) {
 }
 
 void fabric_remove_peer(uint64_t peer) {
+    struct address address = fabric_peer_address(peer);
+    connections_break(&address);
     fi_av_remove(endpoint.peers, &peer, 1, 0);
     (void)progress_posted(0); /* the cancelled operations must be collected */
 }

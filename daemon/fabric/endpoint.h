@@ -27,7 +27,8 @@ int progress_posted(ssize_t status);
 void progress_start(void);
 void progress_stop(void);
 
-int messages_open(void (*on_message)(const uint8_t *data, size_t size));
+void messages_deliver_to(void (*on_message)(const uint8_t *data, size_t size));
+int messages_open(void);
 void messages_close(void);
 /* Takes a completion if it is that of a receive. */
 bool messages_received(void *context, size_t size);

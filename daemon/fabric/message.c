@@ -28,9 +28,12 @@ static int post_receive(struct letter *letter) {
     return status ? fail_fabric("post a receive", status) : 0;
 }
 
-int messages_open(void (*on_message)(const uint8_t *data, size_t size)) {
-    size_t count = RECEIVE_BUFFERS + SEND_BUFFERS;
+void messages_deliver_to(void (*on_message)(const uint8_t *data, size_t size)) {
     deliver = on_message;
+}
+
+int messages_open(void) {
+    size_t count = RECEIVE_BUFFERS + SEND_BUFFERS;
     letters = must(calloc(count, sizeof *letters));
     int code = region_open_private(letters, count * sizeof *letters, &region);
     while (!code && letters_used < RECEIVE_BUFFERS)
@@ -42,7 +45,8 @@ void messages_close(void) {
     region_close(region);
     free(letters);
     region = NULL;
-    letters = NULL;
+    letters = free_letters = NULL;
+    letters_used = 0;
 }
 
 bool messages_received(void *context, size_t size) {

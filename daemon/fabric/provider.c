@@ -11,9 +11,12 @@
 #define TEXT_OF(number) #number
 #define EXPANDED_TEXT_OF(number) TEXT_OF(number)
 
+/* The fastest first. */
 static const struct provider PROVIDERS[] = {
     {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true},
-    /* With rxm, because only rxm ends a lost peer's operations when its address is removed. */
+    /* In 1.17 this name leads to rxm, and in 1.18.0 the provider cannot sleep. */
+    {"tcp", "tcp", .since = FI_VERSION(2, 0), .automatic = true, .has_ip = true, .is_sockets = true,
+     .keeps_connections = true},
     {"tcp", "tcp;ofi_rxm", .automatic = true, .has_ip = true, .is_sockets = true},
     {"efa", "efa", .has_ip = false},
     {"cxi", "cxi", .has_ip = false},
@@ -28,6 +31,8 @@ static const struct setting {
     {"FI_MR_CACHE_MONITOR", "disabled", true},
     /* Otherwise operations towards a silent peer never end. */
     {"FI_AV_REMOVE_CLEANUP", "1", true},
+    /* With io_uring, connections are made where connection.c cannot see them. */
+    {"FI_TCP_IO_URING", "0", true},
     /* The eager limit, which must agree on all nodes. The default pools take 90 MB. */
     {"FI_OFI_RXM_BUFFER_SIZE", EXPANDED_TEXT_OF(FABRIC_MESSAGE_SIZE), true},
     {"FI_OFI_RXM_MSG_RX_SIZE", "128", false},
@@ -72,19 +77,26 @@ static int try_provider(const struct provider *provider, const struct address *a
     return code;
 }
 
+static bool is_candidate(const struct provider *provider, const char *wanted) {
+    if (fi_version() < provider->since)
+        return false;
+    return wanted ? strcmp(wanted, provider->alias) == 0 || strcmp(wanted, provider->name) == 0
+                  : provider->automatic;
+}
+
 int provider_choose(const char *wanted, const struct address *address,
                     int (*open)(const struct provider *, struct fi_info *)) {
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
         setenv(SETTINGS[i].name, SETTINGS[i].value, SETTINGS[i].forced);
     int code = 0;
-    for (const struct provider *known = PROVIDERS; known < PROVIDERS + COUNT_OF(PROVIDERS);
-         known++) {
-        if (wanted && (strcmp(wanted, known->alias) == 0 || strcmp(wanted, known->name) == 0))
-            return try_provider(known, address, open);
-        if (!wanted && known->automatic && (code = try_provider(known, address, open)) == 0)
+    for (size_t i = 0; i < COUNT_OF(PROVIDERS); i++) {
+        if (!is_candidate(&PROVIDERS[i], wanted))
+            continue;
+        if (code && code != SLOTCOMM_EINVAL) /* the one before is there, but does not work */
+            log_warning("trying the provider %s, because %s", PROVIDERS[i].name, error_sentence());
+        code = try_provider(&PROVIDERS[i], address, open);
+        if (!code)
             return 0;
     }
-    if (!wanted)
-        return code;
-    return try_provider(&(struct provider){wanted, wanted, .has_ip = true}, address, open);
+    return code ?: try_provider(&(struct provider){wanted, wanted, .has_ip = true}, address, open);
 }

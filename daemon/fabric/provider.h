@@ -7,9 +7,11 @@
 struct provider {
     const char *alias; /* what users call it */
     const char *name;
-    bool automatic;  /* tried, in table order, when none is named */
-    bool has_ip;     /* its endpoints are bound to an IP address */
-    bool is_sockets; /* it runs over TCP, so a bare socket beats its messages */
+    uint32_t since;         /* the first version of libfabric in which it serves */
+    bool automatic;         /* tried, in table order, when none is named */
+    bool has_ip;            /* its endpoints are bound to an IP address */
+    bool is_sockets;        /* it runs over TCP, so a bare socket beats its messages */
+    bool keeps_connections; /* even of a peer whose address is removed; see connection.h */
 };
 
 /* Calls `open` on each candidate for `wanted`, which may be NULL, until one gives 0. */

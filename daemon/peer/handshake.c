@@ -86,7 +86,7 @@ static void say_card(const struct greeting *greeting, const struct peer *known,
                            .who = {.session = store->incarnation, .node = store->address},
                            .text = bytes_of(fabric_provider()),
                            .data = fabric_name(),
-                           .flag = prefers_link(),
+                           .route = prefers_link(),
                            .kind = verdict,
                            .key = known && known->state == PEER_AWAY ? known->record->bond : 0,
                            .size = keeper_is_there()};
@@ -106,7 +106,8 @@ static int check_fit(const struct message *card) {
     int code = version_check(card->version, "it");
     if (!code && !bytes_spell(card->text, provider))
         code = fail(SLOTCOMM_EPROTOCOL,
-                    "it uses the provider %.*s and this daemon %s; give both the same --provider",
+                    "it uses the provider %.*s and this daemon %s; give both the same --provider, "
+                    "such as \"tcp;ofi_rxm\", which every libfabric has",
                     BYTES_AS_TEXT(card->text), provider);
     return code;
 }
@@ -118,7 +119,7 @@ static void establish(struct greeting *greeting, const struct message *card) {
                                       .fabric_name = card->data,
                                       .bond = card->key,
                                       .has_store = card->size,
-                                      .streams_on_fabric = !card->flag || !prefers_link(),
+                                      .streams_on_fabric = !card->route || !prefers_link(),
                                       .accepted = greeting->side == SIDE_ACCEPTOR};
     struct watch *link = greeting->watch;
     greeting->watch = NULL;
@@ -133,8 +134,13 @@ static bool is_clear(const struct peer *peer) {
 }
 
 static enum verdict judge(const struct message *card) {
-    if (check_fit(card) || address_equal(&card->who.node, &store->address) !=
-                               (card->who.session == store->incarnation))
+    if (check_fit(card)) {
+        log_warning("refused the daemon at %s: %s", address_format(&card->who.node).text,
+                    error_sentence());
+        return VERDICT_UNFIT;
+    }
+    if (address_equal(&card->who.node, &store->address) !=
+        (card->who.session == store->incarnation))
         return VERDICT_UNFIT;
     if (!address_equal(&card->address, &store->address))
         return VERDICT_ALIAS;

@@ -14,14 +14,20 @@ struct daemon daemon_at(const char *directory, const char *name) {
     return daemon;
 }
 
+const char *daemon_host(void) {
+    return getenv("SLOTCOMM_TEST_HOST") ?: "127.0.0.1";
+}
+
 static void launch(struct daemon *daemon) {
+    if (daemon->key_file && !*daemon->address)
+        snprintf(daemon->address, sizeof daemon->address, "%s:0", daemon_host());
     const char *arguments[] = {"slotcommd",
                                "--socket",
                                daemon->socket,
                                daemon->key_file ? "--key-file" : NULL,
                                daemon->key_file,
                                "--listen",
-                               *daemon->address ? daemon->address : "127.0.0.1:0",
+                               daemon->address,
                                "--small-ops",
                                daemon->by_fabric ? "fabric" : "link",
                                NULL};
@@ -56,6 +62,9 @@ void daemon_identify(struct daemon *daemon) {
     OK(slotcomm_inspect(session, "status", &status));
     daemon->pid = (pid_t)cell_of(status, 0, "pid")->number;
     snprintf(daemon->address, sizeof daemon->address, "%s", cell_of(status, 0, "address")->text);
+    const char *provider = getenv("SLOTCOMM_TEST_PROVIDER");
+    if (provider && daemon->key_file)
+        CHECK_TEXT(cell_of(status, 0, "provider")->text, provider);
     slotcomm_table_free(status);
     slotcomm_close(session);
 }

@@ -1,4 +1,5 @@
-/* A slotcommd of this build, on a socket of the test's and on loopback only. */
+/* A slotcommd of this build, on a socket of the test's. Those that listen choose their provider,
+ * which must be SLOTCOMM_TEST_PROVIDER if that is set. */
 #ifndef TESTS_HARNESS_DAEMON_H
 #define TESTS_HARNESS_DAEMON_H
 
@@ -13,6 +14,9 @@ struct daemon {
     pid_t pid;            /* 0 unless it runs */
     struct program program;
 };
+
+/* Where daemons listen: on loopback, or at SLOTCOMM_TEST_HOST. */
+const char *daemon_host(void);
 
 /* Only describes a daemon, whose socket is `name` in `directory`. */
 struct daemon daemon_at(const char *directory, const char *name);

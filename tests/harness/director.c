@@ -188,7 +188,7 @@ void direct(const struct scenario *scenario, void (*body)(void)) {
     REQUIRE(stage != MAP_FAILED && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     stage->scenario = *scenario;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = run_out_of_time}, NULL);
-    alarm(TIME_LIMIT_SECONDS);
+    alarm(TIME_LIMIT_SECONDS * strtoul(getenv("SLOTCOMM_TEST_SLOWNESS") ?: "1", NULL, 10));
 
     enter_directory();
     provide_daemons();
