@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <utlist.h>
 
-struct span {
+struct stretch {
     uint8_t *start, *end;
 };
 
@@ -21,11 +21,11 @@ struct mirror {
 struct adoption {
     struct adoption *prev, *next;
     slotcomm_session *session;
-    struct span bytes;
+    struct stretch bytes;
 };
 
 struct snapshot {
-    struct span pages;
+    struct stretch pages;
     void *copy;
 };
 
@@ -35,26 +35,26 @@ static struct adoption *adoptions;
 static struct snapshot *snapshots;
 static size_t snapshot_count;
 
-static size_t size_of(struct span span) {
-    return span.end > span.start ? (size_t)(span.end - span.start) : 0;
+static size_t size_of(struct stretch stretch) {
+    return stretch.end > stretch.start ? (size_t)(stretch.end - stretch.start) : 0;
 }
 
-static bool overlap(struct span a, struct span b) {
+static bool overlap(struct stretch a, struct stretch b) {
     return MAX(a.start, b.start) < MIN(a.end, b.end);
 }
 
-static struct span pages_of(struct span bytes) {
+static struct stretch pages_of(struct stretch bytes) {
     if (!size_of(bytes))
         return bytes;
-    return (struct span){bytes.start - (uintptr_t)bytes.start % page_size(),
-                         bytes.end + -(uintptr_t)bytes.end % page_size()};
+    return (struct stretch){bytes.start - (uintptr_t)bytes.start % page_size(),
+                            bytes.end + -(uintptr_t)bytes.end % page_size()};
 }
 
 /* Only its first and last page can belong to another adoption too. */
-static struct span pages_of_its_own(struct span bytes) {
-    struct span pages = pages_of(bytes);
+static struct stretch pages_of_its_own(struct stretch bytes) {
+    struct stretch pages = pages_of(bytes);
     for (const struct adoption *other = adoptions; other; other = other->next) {
-        struct span theirs = pages_of(other->bytes);
+        struct stretch theirs = pages_of(other->bytes);
         if (overlap(theirs, pages) && other->bytes.start < bytes.start)
             pages.start = theirs.end;
         else if (overlap(theirs, pages))
@@ -64,7 +64,7 @@ static struct span pages_of_its_own(struct span bytes) {
 }
 
 /* A bare system call, since the pages hold strangers' bytes that a sanitizer would object to. */
-static bool copy_pages(long call, int fd, uint8_t *memory, struct span pages) {
+static bool copy_pages(long call, int fd, uint8_t *memory, struct stretch pages) {
     for (size_t done = 0; done < size_of(pages);) {
         long moved =
             syscall(call, fd, memory + done, size_of(pages) - done, (uintptr_t)pages.start + done);
@@ -81,13 +81,13 @@ static void *map_private(size_t size) {
 }
 
 /* Holes in the mirror stay untouched pages in the copy. */
-static bool read_pages(int fd, uint8_t *copy, struct span pages) {
-    for (struct span run = {NULL, pages.start}; run.end < pages.end;) {
+static bool read_pages(int fd, uint8_t *copy, struct stretch pages) {
+    for (struct stretch run = {NULL, pages.start}; run.end < pages.end;) {
         off_t start = lseek(fd, (off_t)(uintptr_t)run.end, SEEK_DATA);
         off_t end = start < 0 ? start : lseek(fd, start, SEEK_HOLE);
         if (end < 0)
             return errno == ENXIO;
-        run = (struct span){MIN((uint8_t *)start, pages.end), MIN((uint8_t *)end, pages.end)};
+        run = (struct stretch){MIN((uint8_t *)start, pages.end), MIN((uint8_t *)end, pages.end)};
         if (!copy_pages(SYS_pread64, fd, copy + (run.start - pages.start), run))
             return false;
     }
@@ -102,15 +102,15 @@ __attribute__((no_sanitize_address)) static bool is_blank(const uint8_t *page) {
     return !bits;
 }
 
-static bool punch(int fd, struct span pages) {
+static bool punch(int fd, struct stretch pages) {
     return fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(uintptr_t)pages.start,
                      (off_t)size_of(pages)) == 0;
 }
 
 /* Blank pages become holes, so that a large array costs memory only where it is used. */
-static bool write_pages(int fd, struct span pages) {
+static bool write_pages(int fd, struct stretch pages) {
     bool written = punch(fd, pages);
-    for (struct span run = {pages.start, pages.start}; written && run.start < pages.end;) {
+    for (struct stretch run = {pages.start, pages.start}; written && run.start < pages.end;) {
         while (run.end < pages.end && !is_blank(run.end))
             run.end += page_size();
         written = copy_pages(SYS_pwrite64, fd, run.start, run);
@@ -119,7 +119,7 @@ static bool write_pages(int fd, struct span pages) {
     return written;
 }
 
-static struct snapshot take_snapshot(int fd, struct span pages) {
+static struct snapshot take_snapshot(int fd, struct stretch pages) {
     uint8_t *copy = size_of(pages) ? map_private(size_of(pages)) : NULL;
     if (copy && !read_pages(fd, copy, pages)) {
         munmap(copy, size_of(pages));
@@ -134,7 +134,7 @@ static bool put_in_place(struct snapshot snapshot) {
                                    snapshot.pages.start) != MAP_FAILED;
 }
 
-static int check_private(struct span pages) {
+static int check_private(struct stretch pages) {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         return fail_system("read /proc/self/maps");
@@ -161,7 +161,7 @@ static int check_private(struct span pages) {
                 (size_t)reached);
 }
 
-static int check_adoptable(const slotcomm_session *session, struct span bytes) {
+static int check_adoptable(const slotcomm_session *session, struct stretch bytes) {
     for (const struct adoption *other = adoptions; other; other = other->next)
         if (other->session == session ? overlap(other->bytes, bytes)
                                       : overlap(pages_of(other->bytes), pages_of(bytes)))
@@ -171,7 +171,7 @@ static int check_adoptable(const slotcomm_session *session, struct span bytes) {
 }
 
 /* Nothing may write the pages between the copy and the mapping, this library included. */
-static int move_to_mirror(int fd, struct span pages) {
+static int move_to_mirror(int fd, struct stretch pages) {
     if (size_of(pages) &&
         (!write_pages(fd, pages) ||
          mmap(pages.start, size_of(pages), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
@@ -180,7 +180,7 @@ static int move_to_mirror(int fd, struct span pages) {
     return 0;
 }
 
-static int adopt(slotcomm_session *session, struct span bytes, slotcomm_slot **out) {
+static int adopt(slotcomm_session *session, struct stretch bytes, slotcomm_slot **out) {
     struct reply reply;
     struct message request = {.type = MESSAGE_ADOPT,
                               .size = size_of(bytes),
@@ -223,7 +223,7 @@ int slotcomm_adopt(slotcomm_session *session, void *data, size_t size, slotcomm_
     if (!range_fits((uintptr_t)data, size, UINTPTR_MAX - page_size()))
         return fail(SLOTCOMM_ERANGE, "%zu bytes from %p overflow the address space; check the size",
                     size, data);
-    struct span bytes = {data, (uint8_t *)data + size};
+    struct stretch bytes = {data, (uint8_t *)data + size};
     pthread_mutex_lock(&lock);
     code = check_adoptable(session, bytes) ?: adopt(session, bytes, out);
     pthread_mutex_unlock(&lock);
@@ -236,7 +236,7 @@ void adoption_end(struct adoption *adoption) {
     pthread_mutex_lock(&lock);
     struct mirror *mirror = adoption->session->mirror;
     DL_DELETE(adoptions, adoption);
-    struct span pages = pages_of_its_own(adoption->bytes);
+    struct stretch pages = pages_of_its_own(adoption->bytes);
     /* Without memory for a copy the pages stay shared, which loses no byte. */
     if (put_in_place(take_snapshot(mirror->fd, pages)))
         punch(mirror->fd, pages);

@@ -23,19 +23,23 @@ struct call_shape collective_shape(uint64_t signature) {
                                (uint16_t)(signature >> ROOT_SHIFT), signature % (2 * EXACT_COUNTS)};
 }
 
+const char *collective_name(unsigned kind) {
+#define NAME_CALL(name, text) text,
+    static const char *const NAMES[] = {COLLECTIVE_CALLS(NAME_CALL) "another call"};
+    return NAMES[MIN(kind, CALL_KIND_COUNT)];
+}
+
 struct difference {
     const char *field;
     char value[32];
 };
 
 static struct difference first_difference(struct call_shape shape, struct call_shape other) {
-#define NAME_CALL(name, text) text,
-    static const char *const NAMES[] = {COLLECTIVE_CALLS(NAME_CALL) "another call"};
     struct difference difference;
     const char *text = NULL;
     if (shape.kind != other.kind) {
         difference.field = "kind of collective";
-        text = NAMES[MIN(shape.kind, CALL_KIND_COUNT)];
+        text = collective_name(shape.kind);
     } else if (shape.type != other.type) {
         difference.field = "type";
         text = element_type_name(shape.type);

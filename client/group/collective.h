@@ -39,6 +39,7 @@ struct call_shape {
 };
 
 struct call_shape collective_shape(uint64_t signature);
+const char *collective_name(unsigned kind);
 int collective_disagree(const struct round *round, int rank, uint64_t signature);
 
 /* Its round appends the ranks' parts, in no particular order; `ritual` may be replaced. */

@@ -4,14 +4,10 @@
 #include "client/group/collective.h"
 #include "client/group/link.h"
 
-#define NAME_CALL(name, text) text,
-
 static void explain_round(const struct round *round, struct wait_note *note) {
-    static const char *const CALLS[] = {COLLECTIVE_CALLS(NAME_CALL) "a collective"};
-    note_name_call(note,
-                   round->context == CONTEXT_TAGGED
-                       ? "fence or exchange"
-                       : CALLS[MIN(collective_shape(round->signature).kind, CALL_KIND_COUNT)]);
+    note_name_call(note, round->context == CONTEXT_TAGGED
+                             ? "fence or exchange"
+                             : collective_name(collective_shape(round->signature).kind));
     for (unsigned missing = round->started ? round->notes_missing : 0; missing;
          missing &= missing - 1)
         note_add_rank(
