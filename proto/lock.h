@@ -24,5 +24,5 @@ enum lock_wish {
     LOCK_TRY,
     LOCK_QUEUE,    /* "busy" means queued: ask again after a nudge */
     LOCK_WITHDRAW, /* from the queue */
-    LOCK_RELEASE,
+    LOCK_RELEASE,  /* with LOCK_ORPHANED for a mode, as if the holder had died */
 };

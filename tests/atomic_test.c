@@ -125,3 +125,37 @@ BEHAVIOUR(atomic, order_keeps_small_and_large_transfers_in_sequence, .ranks = 2)
         CHECK(read_word(slot, 0) == first && last == word);
     }
 }
+
+static int add(slotcomm_slot *slot, uint64_t amount, uint64_t *old) {
+    return slotcomm_atomic(slot, 0, SLOTCOMM_UINT64, SLOTCOMM_ATOMIC_ADD, amount, old);
+}
+
+static int load(slotcomm_slot *slot, uint64_t *word) {
+    return slotcomm_atomic(slot, 0, SLOTCOMM_UINT64, SLOTCOMM_ATOMIC_LOAD, 0, word);
+}
+
+ACROSS_NODES(atomic, one_that_timed_out_is_applied_once_however_often_it_is_repeated,
+             .ranks_on = {1, 1}, .own_daemons = true) {
+    slotcomm_slot *slot = share(1, 8, SLOTCOMM_READ_WRITE);
+    uint64_t old = 99, word = 99;
+    if (me.rank == 1)
+        return;
+    write_word(slot, 0, 5);
+    stop_daemon(1);
+    OK(slotcomm_set_timeout(me.session, 5));
+    FAILS(load(slot, &word), SLOTCOMM_ETIMEDOUT);
+    FAILS(add(slot, 10, &old), SLOTCOMM_ETIMEDOUT);
+    FAILS(add(slot, 100, NULL), SLOTCOMM_ETIMEDOUT); /* and never repeated */
+    FAILS(add(slot, 10, &old), SLOTCOMM_ETIMEDOUT);
+    continue_daemon(1);
+    OK(slotcomm_set_timeout(me.session, 0));
+    OK(slotcomm_flush(me.session));
+    CHECK(old == 99 && word == 99);
+    OK(add(slot, 10, &old));
+    OK(load(slot, &word));
+    CHECK(old == 5 && word == 115);
+    OK(slotcomm_set_timeout(me.session, 50000));
+    OK(add(slot, 10, &old));
+    CHECK(old == 115 && read_word(slot, 0) == 125);
+    OK(slotcomm_release(slot));
+}

@@ -108,6 +108,42 @@ BEHAVIOUR(lock, a_death_that_nobody_waited_for_is_told_once, .ranks = 2) {
     }
 }
 
+static void check_next_holder(slotcomm_slot *slot, size_t place, bool expects_to_inherit) {
+    bool inherited;
+    OK(slotcomm_lock(slot, place, SLOTCOMM_EXCLUSIVE, &inherited));
+    CHECK_EQUAL(inherited, expects_to_inherit);
+    OK(slotcomm_unlock(slot, place));
+}
+
+/* The first lock has a waiter. The last was given back, and taken again through another handle. */
+BEHAVIOUR(lock, passes_on_when_its_handle_is_released, .ranks = 2) {
+    slotcomm_slot *own = new_slot(32);
+    slotcomm_token token = share_token(0, own, SLOTCOMM_READ_WRITE);
+    bool taken;
+    if (me.rank == 1) {
+        slotcomm_slot *slot = imported(token), *other = imported(token);
+        OK(slotcomm_lock(slot, 24, SLOTCOMM_EXCLUSIVE, NULL));
+        OK(slotcomm_unlock(other, 24));
+        OK(slotcomm_lock(other, 24, SLOTCOMM_EXCLUSIVE, NULL));
+        OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, NULL));
+        OK(slotcomm_try_lock(slot, 0, SLOTCOMM_SHARED, &taken, NULL));
+        OK(slotcomm_lock_and_get(slot, 8, SLOTCOMM_EXCLUSIVE, NULL, &(char){0}, 0, 1));
+        check_next_holder(slot, 16, false);
+        notify(0);
+        await_asleep(0);
+        OK(slotcomm_release(slot));
+        return;
+    }
+    await(1);
+    notify(1);
+    check_next_holder(own, WHOLE, true);
+    check_next_holder(own, 0, true);
+    check_next_holder(own, 8, true);
+    check_next_holder(own, 16, false);
+    OK(slotcomm_try_lock(own, 24, SLOTCOMM_EXCLUSIVE, &taken, NULL));
+    CHECK(!taken);
+}
+
 BEHAVIOUR(lock, bad_input_time_limits_and_a_dead_owner, .ranks = 2) {
     slotcomm_slot *slot = share(1, 16, SLOTCOMM_READ_WRITE), *fixed = share(1, 8, SLOTCOMM_READ);
     if (me.rank == 1) {

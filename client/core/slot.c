@@ -4,7 +4,9 @@
 #include "client/core/belonging.h"
 #include "client/core/counts.h"
 #include "client/core/flush.h"
+#include "client/core/hold.h"
 #include "client/core/mapping.h"
+#include "client/core/question.h"
 #include "client/core/wait.h"
 #include <search.h>
 #include <stdlib.h>
@@ -15,12 +17,12 @@ static slotcomm_slot **table_of(const slotcomm_session *session) {
     return (slotcomm_slot **)session->slots.memory;
 }
 
-static size_t table_size(const slotcomm_session *session) {
+size_t slots_highest_number(const slotcomm_session *session) {
     return session->slots.end / sizeof(slotcomm_slot *);
 }
 
 slotcomm_slot *slot_numbered(slotcomm_session *session, uint32_t number) {
-    return number && number <= table_size(session) ? table_of(session)[number - 1] : NULL;
+    return number && number <= slots_highest_number(session) ? table_of(session)[number - 1] : NULL;
 }
 
 static int take_number(slotcomm_session *session, slotcomm_slot *slot) {
@@ -31,11 +33,11 @@ static int take_number(slotcomm_session *session, slotcomm_slot *slot) {
         free_numbers->end -= sizeof slot->number;
         memcpy(&slot->number, free_numbers->memory + free_numbers->end, sizeof slot->number);
         table_of(session)[slot->number - 1] = slot;
-    } else if (table_size(session) + 1 == MAX_HANDLES) {
+    } else if (slots_highest_number(session) + 1 == MAX_HANDLES) {
         code = fail(SLOTCOMM_ELIMIT, "the session has %d handles, which is the limit; release some",
                     MAX_HANDLES - 1);
     } else if (buffer_append(&session->slots, (void *)&slot, sizeof(slotcomm_slot *))) {
-        slot->number = (uint32_t)table_size(session);
+        slot->number = (uint32_t)slots_highest_number(session);
     } else {
         code = fail_no_memory();
     }
@@ -85,6 +87,8 @@ static void free_handle(slotcomm_slot *slot) {
         free(slot->header);
     }
     pthread_mutex_unlock(&session->lock);
+    holds_free(slot);
+    questions_free(slot);
     buffer_free(&slot->writer_parties);
     buffer_free(&slot->loan_tokens);
     free(slot);
@@ -106,7 +110,7 @@ void slot_discard(slotcomm_slot *slot) {
 slotcomm_slot *slot_with_bell(slotcomm_session *session, const struct bell *bell) {
     slotcomm_slot *slot = NULL;
     pthread_mutex_lock(&session->lock);
-    for (size_t i = 0; i < table_size(session) && !slot; i++)
+    for (size_t i = 0; i < slots_highest_number(session) && !slot; i++)
         if (table_of(session)[i] && (const void *)table_of(session)[i]->header == bell)
             slot = table_of(session)[i];
     pthread_mutex_unlock(&session->lock);
@@ -115,7 +119,7 @@ slotcomm_slot *slot_with_bell(slotcomm_session *session, const struct bell *bell
 
 void slots_free(slotcomm_session *session) {
     belongings_discard(session);
-    for (uint32_t number = 1; number <= table_size(session); number++)
+    for (uint32_t number = 1; number <= slots_highest_number(session); number++)
         if (slot_numbered(session, number))
             free_handle(slot_numbered(session, number));
     while (session->wrapped)
@@ -275,6 +279,7 @@ int slotcomm_release(slotcomm_slot *slot) {
         return session_check(slot->session);
     struct kept_error failure = {0};
     error_keep(&failure, flush_handle(slot, FLUSH_ALL, WAIT_FOREVER));
+    holds_abandon(slot);
     slot_discard(slot);
     return error_take(&failure);
 }

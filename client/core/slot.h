@@ -32,10 +32,12 @@ struct slotcomm_slot {
     struct identity owner;
     struct mapping *data_mapping, *header_mapping;
     struct adoption *adoption;
+    _Atomic(struct holds *) holds;
     bool listed_by_address;
     slotcomm_slot *prev, *next; /* among the wrapped */
 
     /* Under the session's lock. */
+    _Atomic(struct question *) questions; /* that timed out */
     struct counts marks;
     uint32_t lost_writers_told;
     struct buffer writer_parties; /* serials of the groups that were offered write access */
@@ -64,7 +66,8 @@ void slot_discard(slotcomm_slot *slot);
 /* Lets slot_around find a slot that the session owns. */
 void slot_list_by_address(slotcomm_slot *slot);
 
-/* Both need the session's lock, and give NULL if there is none. */
+/* These need the session's lock, and give NULL if there is none. */
+size_t slots_highest_number(const slotcomm_session *session);
 slotcomm_slot *slot_numbered(slotcomm_session *session, uint32_t number);
 slotcomm_slot *slot_around(slotcomm_session *session, const void *memory, size_t size);
 

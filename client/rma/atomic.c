@@ -1,5 +1,7 @@
 #include "client/rma/atomic.h"
 
+#include "client/core/question.h"
+
 _Static_assert((int)SLOTCOMM_ATOMIC_LOAD == (int)ELEMENT_ATOMIC_LOAD &&
                    (int)SLOTCOMM_ATOMIC_ADD == (int)ELEMENT_ATOMIC_ADD &&
                    (int)SLOTCOMM_ATOMIC_MAX == (int)ELEMENT_ATOMIC_MAX_SIGNED,
@@ -49,8 +51,10 @@ static NOINLINE int perform_in_general(slotcomm_slot *slot, size_t offset, unsig
     struct op op = atomic_op(fetches ? OP_FETCH : OP_ATOMIC, operation, offset, element_size(type));
     if ((code = route_check(slot, &op)))
         return code;
-    if (waits || !slot->route)
+    if (!slot->route)
         return route_ask(slot, &op, &operands, old ?: &unwanted);
+    if (waits)
+        return question_ask(slot, &op, operands, old ?: &unwanted);
     return route_there(slot, &op, &(struct near){.input = &operands, .output = old});
 }
 

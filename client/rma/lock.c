@@ -2,6 +2,7 @@
 #include "client/rma/lock.h"
 
 #include "client/core/flush.h"
+#include "client/core/hold.h"
 #include "client/core/request.h"
 #include "client/core/wait.h"
 #include "client/rma/atomic.h"
@@ -39,17 +40,25 @@ ALWAYS_INLINE bool give_back(_Atomic uint64_t *word, const slotcomm_slot *slot, 
            swap(word, held, 0);
 }
 
+static struct op lock_op(size_t place, enum lock_wish wish, unsigned mode) {
+    bool whole = place == SLOTCOMM_WHOLE_SLOT;
+    return (struct op){.kind = OP_LOCK,
+                       .flags = wish == LOCK_RELEASE ? OP_ORDERED : 0,
+                       .type = mode,
+                       .operation = wish,
+                       .offset = whole ? 0 : place,
+                       .length = whole ? 0 : sizeof(uint64_t)};
+}
+
+/* If this fails, the slot or the way to it has ended, and the lock with it. */
+static void abandon(slotcomm_slot *slot, struct hold hold) {
+    struct op op = lock_op(hold.place, LOCK_RELEASE, LOCK_ORPHANED);
+    (void)petition(slot, &op, hold.thread);
+}
+
 static int begin(struct attempt *attempt, slotcomm_slot *slot, size_t place, enum lock_wish wish,
                  unsigned mode, unsigned thread) {
-    bool whole = place == SLOTCOMM_WHOLE_SLOT;
-    *attempt = (struct attempt){.slot = slot,
-                                .op = {.kind = OP_LOCK,
-                                       .flags = wish == LOCK_RELEASE ? OP_ORDERED : 0,
-                                       .type = mode,
-                                       .operation = wish,
-                                       .offset = whole ? 0 : place,
-                                       .length = whole ? 0 : sizeof(uint64_t)},
-                                .thread = thread};
+    *attempt = (struct attempt){.slot = slot, .op = lock_op(place, wish, mode), .thread = thread};
     if (wish != LOCK_RELEASE && mode != SLOTCOMM_SHARED && mode != SLOTCOMM_EXCLUSIVE)
         return fail(SLOTCOMM_EINVAL,
                     "the lock's mode is unknown; pass SLOTCOMM_SHARED or SLOTCOMM_EXCLUSIVE");
@@ -58,7 +67,7 @@ static int begin(struct attempt *attempt, slotcomm_slot *slot, size_t place, enu
         return fail(SLOTCOMM_EWRAPPED, "wrapped memory cannot be locked, because the daemon does "
                                        "not own it; use slotcomm_alloc or slotcomm_adopt");
     attempt->word = code || slot->route ? NULL : word_of(slot, place);
-    return code;
+    return code ?: holds_prepare(slot, abandon);
 }
 
 /* A short hold is waited out without the daemon, unless there is a queue to be fair to. */
@@ -118,6 +127,8 @@ static NOINLINE int acquire(slotcomm_slot *slot, size_t place, unsigned mode, un
                     "this thread holds the lock already, and would wait for ever; unlock it first");
     if (attempt.answer > ANSWER_BUSY)
         return fail_no_room("lock");
+    if (attempt.answer != ANSWER_BUSY)
+        hold_note(slot, (struct hold){place, thread});
     if (taken)
         *taken = attempt.answer != ANSWER_BUSY;
     if (inherited)
@@ -136,6 +147,7 @@ static NOINLINE int release(slotcomm_slot *slot, size_t place, unsigned thread) 
     if (attempt.answer != ANSWER_DONE)
         return fail(SLOTCOMM_EINVAL, "this thread does not hold the lock; only the thread that "
                                      "took it can unlock it, once");
+    hold_forget(slot, (struct hold){place, thread});
     return flush_report(slot);
 }
 
@@ -150,9 +162,12 @@ ALWAYS_INLINE bool is_at_hand(const slotcomm_slot *slot, size_t place) {
 int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode, bool *inherited) {
     if (inherited)
         *inherited = false;
-    if (is_at_hand(slot, place) && (mode == SLOTCOMM_SHARED || mode == SLOTCOMM_EXCLUSIVE) &&
-        take(word_of(slot, place), slot, thread_seat, mode))
+    _Atomic size_t *hold = is_at_hand(slot, place) ? hold_first(slot, thread_seat, NO_HOLD) : NULL;
+    if (hold && (mode == SLOTCOMM_SHARED || mode == SLOTCOMM_EXCLUSIVE) &&
+        take(word_of(slot, place), slot, thread_seat, mode)) {
+        atomic_store_explicit(hold, place, memory_order_relaxed);
         return 0;
+    }
     return acquire(slot, place, mode, thread_number(), NULL, inherited);
 }
 
@@ -166,7 +181,10 @@ static NOINLINE int try_and_read(slotcomm_slot *slot, size_t place, unsigned mod
     attempt.op.flags = OP_FOLLOWED;
     code = code ?: route_there(slot, &attempt.op, &(struct near){NULL, &preface, answer, &request});
     code = code ?: route_there(slot, get, &(struct near){NULL, NULL, dst, &request});
-    return request_finish(&request, code);
+    code = request_finish(&request, code);
+    if (*answer <= ANSWER_INHERITED)
+        hold_note(slot, (struct hold){place, preface.thread});
+    return code;
 }
 
 static NOINLINE int unlock_after(slotcomm_slot *slot, size_t place, int code) {
@@ -207,9 +225,11 @@ int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode
 }
 
 int slotcomm_unlock(slotcomm_slot *slot, size_t place) {
-    if (is_at_hand(slot, place) && !lanes_first(slot->session) &&
-        give_back(word_of(slot, place), slot, thread_seat))
+    _Atomic size_t *hold = is_at_hand(slot, place) ? hold_first(slot, thread_seat, place) : NULL;
+    if (hold && !lanes_first(slot->session) && give_back(word_of(slot, place), slot, thread_seat)) {
+        atomic_store_explicit(hold, NO_HOLD, memory_order_relaxed);
         return 0;
+    }
     return release(slot, place, thread_number());
 }
 

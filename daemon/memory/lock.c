@@ -22,6 +22,7 @@ struct claim {
     struct claim_record *record;
     struct claimant *claimant;
     struct lock *lock;
+    uint32_t way; /* the import that a guest came by; 0 after a restart */
     struct charge charge;
     struct claim *prev, *next; /* of the lock, holders first */
     struct claim *prev_owned, *next_owned;
@@ -161,6 +162,8 @@ static enum answer decide(struct lock *lock, struct claimant *claimant, const st
     if (op->operation == LOCK_WITHDRAW || op->operation == LOCK_RELEASE) {
         if (!claim || (claim->record->state == CLAIM_HELD) != (op->operation == LOCK_RELEASE))
             return ANSWER_NOT_HELD;
+        if (op->operation == LOCK_RELEASE && op->type == LOCK_ORPHANED)
+            atomic_fetch_or(lock->word, LOCK_ORPHANED);
         remove_claim(lock, claim);
         return ANSWER_DONE;
     }
@@ -171,6 +174,7 @@ static enum answer decide(struct lock *lock, struct claimant *claimant, const st
         claim = add_claim(lock, claimant, thread,
                           op->type == LOCK_EXCLUSIVE ? LOCK_EXCLUSIVE : LOCK_SHARED);
         claim->charge = charge;
+        claim->way = op->target;
     }
     return acquire(lock, claim, op->operation == LOCK_QUEUE);
 }
@@ -196,13 +200,27 @@ enum answer lock_serve(struct claimant *claimant, struct slot *slot, const struc
     return answer;
 }
 
+static void lose_claim(struct lock *lock, struct claim *claim) {
+    if (claim->record->state == CLAIM_HELD)
+        atomic_fetch_or(lock->word, LOCK_ORPHANED);
+    remove_claim(lock, claim);
+}
+
 void locks_lose_claimant(struct claimant *claimant) {
     while (claimant->claims) {
-        struct claim *claim = claimant->claims;
-        struct lock *lock = claim->lock;
-        if (claim->record->state == CLAIM_HELD)
-            atomic_fetch_or(lock->word, LOCK_ORPHANED);
-        remove_claim(lock, claim);
+        struct lock *lock = claimant->claims->lock;
+        lose_claim(lock, claimant->claims);
+        settle(lock);
+    }
+}
+
+void locks_lose_import(struct slot *slot, uint32_t peer, uint32_t number) {
+    struct lock *lock, *next_lock;
+    struct claim *claim, *next;
+    HASH_ITER (hh, slot->locks, lock, next_lock) {
+        DL_FOREACH_SAFE (lock->claims, claim, next)
+            if (!claim->claimant->mark && claim->record->peer == peer && claim->way == number)
+                lose_claim(lock, claim);
         settle(lock);
     }
 }

@@ -8,6 +8,8 @@ enum answer lock_serve(struct claimant *claimant, struct slot *slot, const struc
                        uint16_t thread);
 
 void locks_lose_claimant(struct claimant *claimant);
+/* Passes on what guests took through an import whose token was revoked, once it has drained. */
+void locks_lose_import(struct slot *slot, uint32_t peer, uint32_t number);
 void locks_lose_slot(struct slot *slot);
 
 /* `find` gives NULL for a claimant that is gone. `peer` is a record's number, or 0 for this node.

@@ -99,7 +99,7 @@ int petitioner_ask(struct session *session, const struct message *request) {
     if ((op->kind != OP_LOCK && op->kind != OP_WATCH) || !op_is_aligned(op, slot_skew(slot)) ||
         op_check(op, slot->size, handle->writable) != OP_VALID)
         return fail(SLOTCOMM_EINVAL, "the petition does not fit the slot");
-    if (handle->fate != FATE_LIVE)
+    if (handle->fate != FATE_LIVE && (op->kind != OP_LOCK || op->operation != LOCK_RELEASE))
         return fail(SLOTCOMM_ESTALE, "the handle is stale; get a new token from the owner");
     enum answer answer = claimant_petition(&session->petitioner->claimant, slot, op,
                                            (uint16_t)petition.preface.thread);

@@ -20,7 +20,9 @@ typedef enum slotcomm_atomic_kind {
     SLOTCOMM_ATOMIC_MAX,
 } slotcomm_atomic_kind;
 
-/* These return once the word has changed, with its earlier value in `old`, which may be NULL. */
+/* These return once the word has changed, with its earlier value in `old`, which may be NULL.
+ * After SLOTCOMM_ETIMEDOUT the operation goes on. The thread's next equal call through the handle
+ * does not apply it again, but waits for it and gives its outcome. */
 SLOTCOMM_API int slotcomm_atomic(slotcomm_slot *slot, size_t offset, slotcomm_type type,
                                  slotcomm_atomic_kind kind, uint64_t operand, void *old);
 SLOTCOMM_API int slotcomm_compare_swap(slotcomm_slot *slot, size_t offset, slotcomm_type type,

@@ -1,8 +1,9 @@
 /* Locks that keep cooperating processes apart; they do not stop anybody's transfers.
  *
  * A lock belongs to the thread that took it, through whichever handle. Waiters are served in the
- * order in which they queued. If a holder dies or closes its session, the lock passes on, and the
- * next holder finds `inherited` set: the data may be half written. `inherited` may be NULL. */
+ * order in which they queued. If a holder dies, closes its session or releases the handle that it
+ * locked with, the lock passes on, and the next holder finds `inherited` set: the data may be half
+ * written. `inherited` may be NULL. */
 #ifndef SLOTCOMM_LOCK_H
 #define SLOTCOMM_LOCK_H
 
