@@ -5,7 +5,7 @@
 #include "client/group/launcher.h"
 #include "client/group/link.h"
 #include "client/group/loan.h"
-#include "client/group/round.h"
+#include "client/group/standoff.h"
 #include "client/group/table.h"
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -110,7 +110,7 @@ static int enter(slotcomm_group *group, const struct invitation *invitation,
                               .text = bytes_of(invitation->name),
                               .rank = (uint64_t)group->rank,
                               .size = (uint64_t)group->size};
-    int code = links_open(group, board_size(group))
+    int code = links_open(group, board_size(group) + STANDOFF_SIZE)
                    ?: slot_promote(group->inbox, SLOTCOMM_READ_WRITE, WAIT_LIMITED, &request.token);
     if (code)
         return code;

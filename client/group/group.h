@@ -50,6 +50,12 @@ struct slotcomm_group {
     struct schedule *schedule;
     struct round *rounds, *spare_rounds;
 
+    /* standoff.c */
+    struct standoff {
+        uint64_t stance, due;
+        bool has_told;
+    } standoff;
+
     /* The collective that is under way; no lock is needed, since there is one at a time. */
     struct buffer plan, spans;
     slotcomm_slot *scratch;
