@@ -1,5 +1,5 @@
 /* Reading completions. Nothing lands at this node unless its queue is read, but a read costs system
- * calls on tcp, so a quiet fabric is left to its wait descriptor. */
+ * calls on tcp, so there a quiet fabric is left to its wait descriptor. */
 #include "daemon/fabric/endpoint.h"
 
 #include "daemon/log.h"
@@ -84,14 +84,15 @@ static bool arm(void) {
 }
 
 bool fabric_poll(void) {
-    if (!running || (!polls_left && watch))
+    /* An adapter acknowledges a write by itself, so what follows it may precede the wake-up. */
+    if (!running || (!polls_left && watch && fabric_is_sockets()))
         return false;
     if (read_queue()) {
         polls_left = QUIET_POLLS;
         return true;
     }
-    if (polls_left > 1 || arm())
-        polls_left -= polls_left > 0;
+    if (polls_left > 1 || (polls_left && arm()))
+        polls_left--;
     return false;
 }
 

@@ -35,7 +35,10 @@ static const struct setting {
     {"FI_TCP_IO_URING", "0", true},
     /* The eager limit, which must agree on all nodes. The default pools take 90 MB. */
     {"FI_OFI_RXM_BUFFER_SIZE", EXPANDED_TEXT_OF(FABRIC_MESSAGE_SIZE), true},
-    {"FI_OFI_RXM_MSG_RX_SIZE", "128", false},
+    {"FI_OFI_RXM_MSG_RX_SIZE", "512", false},
+    /* One receive queue for all peers. With one each, rxm crashes when it closes a connection on
+     * verbs that has unread messages, because it posts their buffers to the closed queue. */
+    {"FI_OFI_RXM_USE_SRX", "1", false},
     /* rxm sizes its queue by this, and the default is more than Soft-RoCE allows. */
     {"FI_UNIVERSE_SIZE", "64", false},
     /* Microseconds. The default makes the first transfer to a peer take 30 ms. */

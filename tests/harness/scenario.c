@@ -28,6 +28,8 @@ void scenario_run(struct scenario scenario, void (*body)(void)) {
     if (scenario.needs_root && geteuid() != 0)
         cr_skip_test("it needs root");
     complete_layout(&scenario);
+    if (scenario.nodes == 1 && getenv("SLOTCOMM_TEST_ACROSS_NODES"))
+        cr_skip_test("it uses no fabric");
     scenario.own_daemons |= scenario.managed || getenv("SLOTCOMM_TEST_OWN_DAEMONS") != NULL;
 
     int errors = memfd_create("errors", MFD_CLOEXEC);
