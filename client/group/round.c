@@ -2,6 +2,7 @@
 
 #include "client/core/blame.h"
 #include "client/group/link.h"
+#include "client/group/standoff.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -337,6 +338,10 @@ static int check_round(struct wait *wait) {
     struct round *round = wait->context;
     pthread_mutex_lock(&round->group->lock);
     int outcome = advance(round, wait->drowsy);
+    if (unlikely(outcome < 0))
+        outcome = standoff_check(round->group) ?: outcome;
+    else if (unlikely(wait->drowsy) && !outcome)
+        outcome = standoff_look(round, round->began, wait);
     if (unlikely(outcome < 0) && !round->started)
         round->running = false;
     else if (unlikely(outcome < 0) && round->out) /* its steps use the caller's memory */
@@ -350,6 +355,7 @@ int round_run(struct round *round, uint64_t deadline) {
     if (!round->running) {
         round->running = true;
         round->stage = 0;
+        round->began = atomic_load(links_progress(group));
     }
     int code =
         wait_until(&(struct wait){group->session, check_round, round, "the other ranks",

@@ -37,6 +37,7 @@ struct round {
     bool busy, running, started;
     bool listens; /* it sleeps on the board's bell, and has the session watch the inbox too */
     int stage;
+    uint64_t began;        /* the rank's progress when it started to run */
     int channel, proposal; /* of the board */
     bool gave_letters;     /* the rest serve the board alone, with a bit for each take */
     unsigned notes_missing, letters_taken;
