@@ -245,3 +245,35 @@ static void send_beyond_4_gib(void) {
 }
 
 SCENARIO_OF(message, may_pass_4_gib, send_beyond_4_gib, .ranks = 2)
+
+/* The sender's daemon is stopped for longer than the limit, while the stage is full. */
+ACROSS_NODES(message, a_short_time_limit_does_not_fail_a_staged_receive, .ranks_on = {1, 1},
+             .own_daemons = true) {
+    size_t size = 16 * MIB;
+    slotcomm_request *request;
+    slotcomm_slot *source = patterned_slot(size, 1);
+    char *data = malloc(size);
+    if (me.rank == 1) {
+        OK(slotcomm_send(me.group, 0, 0, bytes_of(source), size));
+        OK(slotcomm_start_send(me.group, 0, 1, bytes_of(source), size, &request));
+        await(0);
+        stop_daemon(1);
+        notify(0);
+        await_asleep(0);
+        usleep(50000);
+        continue_daemon(1);
+        OK(slotcomm_wait(&request));
+    } else {
+        OK(slotcomm_receive(me.group, 1, 0, data, size, NULL));
+        memset(data, 0, size);
+        OK(slotcomm_probe(me.group, 1, 1, NULL, &(slotcomm_status){0}));
+        notify(1);
+        await(1);
+        OK(slotcomm_set_timeout(me.session, 1));
+        notify(1);
+        OK(slotcomm_receive(me.group, 1, 1, data, size, NULL));
+        CHECK(pattern_holds(data, size, 1));
+        OK(slotcomm_set_timeout(me.session, 0));
+    }
+    free(data);
+}

@@ -174,5 +174,6 @@ int lane_wait(struct lane *lane, uint64_t position, uint64_t deadline) {
 }
 
 int lane_wait_for_room(struct lane *lane, size_t size) {
-    return lane_wait(lane, ring_room_needs(LANE_CAPACITY, lane_tail(lane), size), WAIT_LIMITED);
+    return lane_wait(lane, ring_room_needs(LANE_CAPACITY, lane_tail(lane), size),
+                     lane->room_deadline);
 }

@@ -44,6 +44,7 @@ struct lane {
     /* For the next op: it is to be OP_FENCED; the error that cut the transfer before it short. */
     bool fenced;
     int abandoned;
+    uint64_t room_deadline; /* of its producer's waits for room; see wait.h */
 
     pthread_mutex_t reaper_lock;
     _Atomic uint64_t reaped, stage_freed;

@@ -32,8 +32,9 @@ static int send_piece(struct lane *lane, slotcomm_slot *far, struct op piece,
         start = align_up(start, STAGE_SIZE);
     }
     struct stage_goal goal = {lane, start + align_up(piece.length, CACHE_LINE)};
-    int code = wait_until(
-        &(struct wait){lane->session, has_room, &goal, .what = "transfers to another node"});
+    int code =
+        wait_until(&(struct wait){lane->session, has_room, &goal, "transfers to another node",
+                                  .deadline = lane->room_deadline});
     if (code)
         return code;
     uint8_t *room = lane->stage->data + start % STAGE_SIZE;

@@ -81,9 +81,13 @@ static int fetch_remotely(slotcomm_group *group, struct step *take, slotcomm_slo
     if (!producer)
         return fail(SLOTCOMM_ELIMIT, "too many threads make transfers; use fewer than 65,536");
     int code = lane_find(session, lender->route, producer, &lane);
-    return code
-               ?: near.slot ? submit(lane, lender, *get, &near, near.slot, NULL)
-                            : stage_transfer(lane, lender, get, &near);
+    if (code)
+        return code;
+    lane->room_deadline = WAIT_FOREVER; /* a matched message cannot be taken up again */
+    code = near.slot ? submit(lane, lender, *get, &near, near.slot, NULL)
+                     : stage_transfer(lane, lender, get, &near);
+    lane->room_deadline = WAIT_LIMITED;
+    return code;
 }
 
 static void fetch(slotcomm_group *group, struct step *take) {
