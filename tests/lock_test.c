@@ -144,6 +144,24 @@ BEHAVIOUR(lock, passes_on_when_its_handle_is_released, .ranks = 2) {
     CHECK(!taken);
 }
 
+BEHAVIOUR(lock, passes_on_from_a_handle_whose_token_was_revoked, .ranks = 2) {
+    slotcomm_slot *own = new_slot(8);
+    slotcomm_token token = share_token(0, own, SLOTCOMM_READ_WRITE);
+    if (me.rank == 1) {
+        slotcomm_slot *slot = imported(token);
+        OK(slotcomm_lock(slot, 0, SLOTCOMM_EXCLUSIVE, NULL));
+        notify(0);
+        await(0);
+        FAILS(slotcomm_unlock(slot, 0), SLOTCOMM_ESTALE);
+        OK(slotcomm_release(slot));
+        return;
+    }
+    await(1);
+    OK(slotcomm_revoke(own, &token));
+    notify(1);
+    check_next_holder(own, 0, true);
+}
+
 BEHAVIOUR(lock, bad_input_time_limits_and_a_dead_owner, .ranks = 2) {
     slotcomm_slot *slot = share(1, 16, SLOTCOMM_READ_WRITE), *fixed = share(1, 8, SLOTCOMM_READ);
     if (me.rank == 1) {

@@ -1,5 +1,6 @@
 #include "daemon/peer/export.h"
 
+#include "daemon/memory/lock.h"
 #include "daemon/memory/vigil.h"
 #include "daemon/peer/guest.h"
 #include "daemon/peer/scatter.h"
@@ -54,6 +55,8 @@ static void close_export(struct export *export) {
     struct peer *peer = export->peer;
     ring_latest(peer);
     scatters_cancel(export, export->fate ?: FATE_REVOKED);
+    if (export->fate == FATE_REVOKED)
+        locks_lose_import(export->slot, store_number(peer->record), export->number);
     if (export->prev)
         DL_DELETE(peer->registering, export);
     HASH_DEL(peer->exports, export);
