@@ -13,14 +13,15 @@ void bench_fail(void) {
 static struct buffer make_buffer(bool heap) {
     struct buffer buffer = {0};
     if (!heap)
-        must(slotcomm_alloc(bench.session, BUFFER_SIZE, NULL, &buffer.slot));
-    buffer.data = heap ? malloc(BUFFER_SIZE) : slotcomm_slot_data(buffer.slot);
+        must(slotcomm_alloc(bench.session, bench.buffer_size, NULL, &buffer.slot));
+    buffer.data = heap ? malloc(bench.buffer_size) : slotcomm_slot_data(buffer.slot);
     if (!buffer.data)
         err(EXIT_FAILURE, "cannot allocate a buffer");
     return buffer;
 }
 
-void bench_open(bool heap) {
+void bench_open(bool heap, size_t buffer_size) {
+    bench.buffer_size = buffer_size;
     must(slotcomm_connect(NULL, &bench.session));
     must(slotcomm_join(bench.session, NULL, &bench.group));
     bench.rank = slotcomm_rank(bench.group);
@@ -39,6 +40,14 @@ void bench_open(bool heap) {
         random = random * 1664525U + 1013904223U;
         bench.indices[i] = i * 16 + (int)(random >> 28);
     }
+}
+
+slotcomm_token bench_target_token(void) {
+    slotcomm_token token;
+    if (bench.rank == bench.last)
+        must(slotcomm_promote(bench.exposed.slot, SLOTCOMM_READ_WRITE, &token));
+    must(slotcomm_broadcast(bench.group, &token, sizeof token, bench.last));
+    return token;
 }
 
 void bench_close(void) {

@@ -41,6 +41,7 @@ extern struct bench {
     slotcomm_group *group;
     int rank, size, last;
     struct buffer out, in, exposed;
+    size_t buffer_size;
     slotcomm_slot *target;    /* the last rank's exposed buffer */
     int indices[INDEX_COUNT]; /* scattered: one out of each run of 16 */
     double own_seconds;       /* a case that times itself adds to this */
@@ -48,8 +49,10 @@ extern struct bench {
 
 /* bench.c */
 _Noreturn void bench_fail(void);
-void bench_open(bool heap);
+void bench_open(bool heap, size_t buffer_size);
 void bench_close(void);
+/* Collective. For further sessions to import. */
+slotcomm_token bench_target_token(void);
 
 static inline void must(int result) {
     if (__builtin_expect(result != 0, 0))
@@ -73,8 +76,27 @@ bool data_came_from(const void *data, enum buffer_role role, int rank, size_t of
 /* Reads every cache line, as a program does with what it receives. */
 void data_consume(const char *data, size_t size);
 
+/* copy_cases.c: the step and the check of a plain put. */
+void bench_put(size_t bytes);
+bool bench_put_arrived(size_t bytes);
+
+/* channel_cases.c: a channel from the first rank to the last. All ranks make both calls. */
+struct bench_channel {
+    slotcomm_channel *consumer;
+    slotcomm_producer *producer;
+    slotcomm_slot *slot; /* the producer's */
+};
+
+struct bench_channel bench_open_channel(size_t message_size);
+void bench_close_channel(const struct bench_channel *channel);
+
+/* collective_cases.c: for sparse exchanges whose ids are ranks. */
+slotcomm_rank_of bench_rank_of;
+
 /* timing.c */
 double timing_now(void);
+void timing_compute(double seconds);
+double timing_batch(const struct bench_case *chosen, long steps);
 double timing_seconds_per_step(const struct bench_case *chosen);
 
 #endif

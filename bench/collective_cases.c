@@ -134,7 +134,7 @@ static uint32_t mix(uint32_t x) {
     return x ^ x >> 16;
 }
 
-static int rank_of(uint64_t id, void *context) {
+int bench_rank_of(uint64_t id, void *context) {
     (void)context;
     return (int)id;
 }
@@ -164,8 +164,8 @@ static void sparse(size_t bytes) {
     latest.round++;
     int count = make_parcels(bench.rank, bytes, parcels);
     produce(bytes * count);
-    must(slotcomm_sparse_exchange(latest.cache, parcels, count, rank_of, NULL, &latest.received,
-                                  &latest.count));
+    must(slotcomm_sparse_exchange(latest.cache, parcels, count, bench_rank_of, NULL,
+                                  &latest.received, &latest.count));
     for (size_t i = 0; i < latest.count; i++)
         data_consume(latest.received[i].data, latest.received[i].size);
 }

@@ -4,14 +4,14 @@
 enum { BURST = 1024, WORD = 8 };
 static const double COMPUTE_SECONDS = 0.005;
 
-static void put(size_t bytes) {
+void bench_put(size_t bytes) {
     if (bench.rank != 0)
         return;
     put_from_out(bench.target, 0, 0, bytes);
     must(slotcomm_flush(bench.session));
 }
 
-static bool put_arrived(size_t bytes) {
+bool bench_put_arrived(size_t bytes) {
     return bench.rank != bench.last || data_came_from(bench.exposed.data, BUFFER_OUT, 0, 0, bytes);
 }
 
@@ -51,12 +51,10 @@ static bool burst_arrived(size_t bytes) {
 /* One get, timed while its target computes without calling the library. */
 static void get_busy_target(size_t bytes) {
     must(slotcomm_fence(bench.group, TAG_FOR_CASES));
-    double released = timing_now();
     double busy = bench.rank == bench.last ? COMPUTE_SECONDS
                   : bench.rank == 0        ? COMPUTE_SECONDS / 10
                                            : 0;
-    while (timing_now() - released < busy)
-        continue;
+    timing_compute(busy);
     double start = timing_now();
     get(bytes);
     bench.own_seconds += timing_now() - start;
@@ -64,12 +62,14 @@ static void get_busy_target(size_t bytes) {
 
 // clang-format off
 BENCH_CASES(
-    {"put_8", 8, put, put_arrived},
+    {"put_8", 8, bench_put, bench_put_arrived},
     {"get_8", 8, get, get_arrived},
-    {"put_64k", 64 << 10, put, put_arrived},
-    {"put_1m", 1 << 20, put, put_arrived},
-    {"put_64m", BUFFER_SIZE, put, put_arrived},
+    {"put_64k", 64 << 10, bench_put, bench_put_arrived},
+    {"put_1m", 1 << 20, bench_put, bench_put_arrived},
+    {"put_64m", BUFFER_SIZE, bench_put, bench_put_arrived},
     {"get_1m", 1 << 20, get, get_arrived},
     {"put_burst_1024x8", WORD, put_burst, burst_arrived},
     {"get_busy_target", 8, get_busy_target, get_arrived})
+
+BENCH_CASES_ON_REQUEST({"get_64m", BUFFER_SIZE, get, get_arrived})
 // clang-format on

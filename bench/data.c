@@ -11,7 +11,7 @@ uint64_t data_word(enum buffer_role role, int rank, size_t offset) {
 
 static void fill(const struct buffer *buffer, enum buffer_role role) {
     uint64_t *words = (uint64_t *)buffer->data;
-    for (size_t i = 0; i < BUFFER_SIZE / sizeof *words; i++)
+    for (size_t i = 0; i < bench.buffer_size / sizeof *words; i++)
         words[i] = data_word(role, bench.rank, i * sizeof *words);
 }
 

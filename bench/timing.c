@@ -13,6 +13,11 @@ double timing_now(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+void timing_compute(double seconds) {
+    for (double start = timing_now(); timing_now() - start < seconds;)
+        continue;
+}
+
 /* All ranks must take the same number of steps, so all go by rank 0's clock. */
 static double agree_on(double seconds) {
     static slotcomm_slot *agreed;
@@ -31,7 +36,7 @@ static double agree_on(double seconds) {
     return seconds;
 }
 
-static double time_batch(const struct bench_case *chosen, long steps) {
+double timing_batch(const struct bench_case *chosen, long steps) {
     must(slotcomm_fence(bench.group, TAG_TIMING));
     bench.own_seconds = 0;
     double start = timing_now();
@@ -48,14 +53,14 @@ static int by_value(const void *left, const void *right) {
 
 double timing_seconds_per_step(const struct bench_case *chosen) {
     long steps = 1;
-    time_batch(chosen, 1); /* pays for first touches and connections */
-    while (time_batch(chosen, steps) < BATCH_SECONDS)
+    timing_batch(chosen, 1); /* pays for first touches and connections */
+    while (timing_batch(chosen, steps) < BATCH_SECONDS)
         steps *= 2;
 
     double batches[BATCH_COUNT], seconds = 0;
     int count = 0;
     while (count < BATCH_COUNT && seconds < HOPELESS_SECONDS) {
-        seconds = time_batch(chosen, steps);
+        seconds = timing_batch(chosen, steps);
         batches[count++] = (bench.own_seconds > 0 ? bench.own_seconds : seconds) / (double)steps;
     }
     qsort(batches, count, sizeof *batches, by_value);

@@ -70,3 +70,12 @@ SCENARIO(examples, the_benchmark_checks_its_data_and_prints_the_named_cases) {
     CHECK(strstr(outcome.output, "barrier") == NULL);
     SAYS(EXITS(2, "slotcomm-bench", "warp_speed"), errors, "warp_speed");
 }
+
+SCENARIO(examples, the_sweep_checks_odd_sizes_across_nodes) {
+    struct outcome outcome = EXITS(0, "env", "SLOTCOMM_SWEEP_MIB=1", "slotcomm", "run", "-n", "3",
+                                   "--nodes", "2", "slotcomm-bench", "--sweep", "alltoallv");
+    CHECK_CONTAINS(outcome.output, "alltoallv 8 ");
+    CHECK_CONTAINS(outcome.output, "\nalltoallv 1048575 ");
+    SAYS(EXITS(2, "slotcomm-bench", "--sweep", "put_8"), errors, "no operation 'put_8'");
+    SAYS(EXITS(2, "slotcomm-bench", "put_8=7"), errors, "no case 'put_8=7'");
+}
