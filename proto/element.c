@@ -2,6 +2,7 @@
 #include "proto/element_variant.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 static const struct {
     const char *name;
@@ -86,6 +87,10 @@ void element_combine_at(unsigned type, unsigned operation, void *array, const ui
 }
 
 void element_fill(void *array, const void *value, size_t size, size_t count) {
+    if (size == 1) {
+        memset(array, *(const uint8_t *)value, count);
+        return;
+    }
     uint64_t row[128], word;
     for (size_t at = 0; at < sizeof word; at++)
         ((char *)&word)[at] = ((const char *)value)[at & (size - 1)];

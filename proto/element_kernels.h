@@ -4,9 +4,14 @@
 #define PROTO_ELEMENT_KERNELS_H
 
 #include "proto/element_vector.h"
+#include <string.h>
 
-/* Defines an element_kernel from an expression in the vectors `a` and `b`. Leftover and scattered
- * elements take the same expression in one lane, so a result never depends on its position. */
+enum { MOST_ONE_BY_ONE = 16 };
+
+/* Defines an element_kernel from an expression in the vectors `a` and `b`. Few or scattered
+ * elements take the same expression in one lane, so a result never depends on its position. The
+ * head and the tail of a run overlap the aligned vectors between them; they are computed before
+ * anything is stored, because the result may be an operand. */
 #define KERNEL(name, vector, expression)                                                           \
     VECTOR_INLINE vector name##_lanes(__attribute__((unused)) vector a, vector b) {                \
         return (vector)(expression);                                                               \
@@ -15,13 +20,37 @@
                             const uint64_t *places) {                                              \
         typedef vector many __attribute__((aligned(1), may_alias));                                \
         typedef __typeof__((vector){0}[0]) one __attribute__((aligned(1), may_alias));             \
-        const size_t lanes = sizeof(many) / sizeof(one), vectors = places ? 0 : count / lanes;     \
-        for (size_t i = 0; i < vectors; i++)                                                       \
-            ((many *)result)[i] = name##_lanes(((const many *)left)[i], ((const many *)right)[i]); \
-        for (size_t i = vectors * lanes; i < count; i++) {                                         \
-            size_t place = places ? places[i] : i;                                                 \
-            vector a = {((const one *)left)[place]}, b = {((const one *)right)[i]};                \
-            ((one *)result)[place] = name##_lanes(a, b)[0];                                        \
+        const size_t lanes = sizeof(many) / sizeof(one);                                           \
+        const one *lefts = left, *rights = right;                                                  \
+        one *results = result;                                                                     \
+        if (!places && count >= lanes) {                                                           \
+            const size_t first = -(uintptr_t)result % sizeof(many) / sizeof(one),                  \
+                         last = count - lanes;                                                     \
+            const bool has_tail = (count - first) % lanes;                                         \
+            vector head = {0}, tail = {0};                                                         \
+            if (first)                                                                             \
+                head = name##_lanes(*(const many *)left, *(const many *)right);                    \
+            if (has_tail)                                                                          \
+                tail =                                                                             \
+                    name##_lanes(*(const many *)(lefts + last), *(const many *)(rights + last));   \
+            for (size_t i = first; i <= last; i += lanes)                                          \
+                *(many *)(results + i) =                                                           \
+                    name##_lanes(*(const many *)(lefts + i), *(const many *)(rights + i));         \
+            if (first)                                                                             \
+                *(many *)result = head;                                                            \
+            if (has_tail)                                                                          \
+                *(many *)(results + last) = tail;                                                  \
+        } else if (!places && count > MOST_ONE_BY_ONE && lanes > MOST_ONE_BY_ONE) {                \
+            vector a = {0}, b = {0};                                                               \
+            memcpy(&a, left, count * sizeof(one));                                                 \
+            memcpy(&b, right, count * sizeof(one));                                                \
+            a = name##_lanes(a, b);                                                                \
+            memcpy(result, &a, count * sizeof(one));                                               \
+        } else {                                                                                   \
+            for (size_t i = 0; i < count; i++) {                                                   \
+                size_t place = places ? places[i] : i;                                             \
+                results[place] = name##_lanes((vector){lefts[place]}, (vector){rights[i]})[0];     \
+            }                                                                                      \
         }                                                                                          \
     }
 
