@@ -13,6 +13,9 @@ enum {
     EAGER_SPINS = 32,
     SPINS_PER_CLOCK = 64,
     CROWDED_YIELDS = 32,
+    FRUITLESS_YIELDS =
+        8, /* the scheduler ignores a few from a thread that has had less than its share */
+    SPINS_IN_PLACE = 512, /* some microseconds */
     FIRST_PENALTY = 16,
     LAST_PENALTY = 4096
 };
@@ -32,8 +35,9 @@ static void relax(void) {
 static void yield(struct idle *idle, uint64_t now) {
     sched_yield();
     idle->yielded_at = now_ns();
-    idle->crowded = idle->yielded_at - now > SWITCH_TIME;
-    idle->yields += idle->crowded;
+    bool switched = idle->yielded_at - now > SWITCH_TIME;
+    idle->crowded = switched ? FRUITLESS_YIELDS : idle->crowded - (idle->crowded > 0);
+    idle->yields += switched;
     if (idle->yielded_at - now <= SLICE_TIME) {
         idle->suspicion -= idle->suspicion > 0;
         return;
@@ -52,6 +56,13 @@ bool idle_pause(struct idle *idle) {
         return idle_pause_polling(idle);
     if (idle->spins > EAGER_SPINS) /* a pause takes about as long as a near core's answer */
         relax();
+    return true;
+}
+
+bool idle_pause_in_place(struct idle *idle) {
+    if (!idle->crowded || ++idle->spins > SPINS_IN_PLACE)
+        return idle_pause(idle);
+    relax();
     return true;
 }
 

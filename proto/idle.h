@@ -16,7 +16,7 @@ struct idle {
     uint32_t naps_owed; /* short sleeps in a row that must pass before the next yield */
     uint32_t penalty;   /* what naps_owed starts from */
     uint32_t suspicion; /* raised by a long yield, and lowered by a short one */
-    bool crowded;
+    uint8_t crowded;    /* how many short yields in a row would show the core to be free */
 };
 
 static inline void idle_reset(struct idle *idle) {
@@ -26,6 +26,8 @@ static inline void idle_reset(struct idle *idle) {
 
 /* Passes a moment. False means that the caller should sleep, and then call idle_slept. */
 bool idle_pause(struct idle *idle);
+/* The same while all that is awaited runs on other cores, so that a yield would only delay it. */
+bool idle_pause_in_place(struct idle *idle);
 /* The same for a thread that makes system calls between pauses, and so need not spin. */
 bool idle_pause_polling(struct idle *idle);
 void idle_slept(struct idle *idle, uint64_t duration);

@@ -110,7 +110,9 @@ int wait_until(struct wait *wait) {
     int outcome;
     idle_reset(&idle);
     while (!(outcome = look(wait))) {
-        if (idle_pause(&idle))
+        if (wait->posture == POSTURE_USUAL
+                ? idle_pause(&idle)
+                : wait->posture == POSTURE_IN_PLACE && idle_pause_in_place(&idle))
             continue;
         if ((outcome = sleep_until_rung(wait, &deadline)))
             break;

@@ -2,6 +2,7 @@
 
 #include "client/group/link.h"
 #include "client/group/schedule.h"
+#include <sched.h>
 
 /* Up to here, copying in and out again is faster than a loan. For bytes that several ranks read, it
  * stays so for longer, since the giver need not wait for them. */
@@ -24,7 +25,10 @@ struct note {
 
 struct board {
     struct note notes[BOARD_CHANNELS][2][BOARD_RANKS];
-    uint8_t sheets[][2][SHEET_SIZE]; /* by rank, for the collectives' larger parts */
+    /* Relaxed, since they are only hints. They count from 1, and ranks of other nodes have none. */
+    _Alignas(2 * CACHE_LINE) _Atomic uint32_t cores[BOARD_RANKS];
+    _Alignas(2 * CACHE_LINE)
+        uint8_t sheets[][2][SHEET_SIZE]; /* by rank, for the collectives' larger parts */
 };
 
 size_t board_size(const slotcomm_group *group) {
@@ -171,4 +175,44 @@ enum note_state board_read(const slotcomm_group *group, int channel, int rank,
         out->bytes =
             (struct bytes){note->size <= sizeof note->bytes ? note->bytes : sheet, note->size};
     return note->size == BY_LETTER ? NOTE_BY_LETTER : NOTE_READ;
+}
+
+static uint32_t core_of(const slotcomm_group *group, int rank) {
+    return atomic_load_explicit(&group->board->cores[rank], memory_order_relaxed);
+}
+
+static int ranks_on(const slotcomm_group *group, uint32_t core) {
+    int count = 0;
+    for (int rank = 0; rank < group->size; rank++)
+        count += core_of(group, rank) == core;
+    return count;
+}
+
+static bool is_lopsided(const slotcomm_group *group) {
+    int fewest = BOARD_RANKS, most = 0;
+    for (int rank = 0; rank < group->size; rank++) {
+        int count = core_of(group, rank) ? ranks_on(group, core_of(group, rank)) : 0;
+        fewest = count ? MIN(fewest, count) : fewest;
+        most = MAX(most, count);
+    }
+    return most > fewest + 1;
+}
+
+/* The scheduler is slow to spread threads that only ever yield, and quick to place one that wakes.
+ */
+enum posture board_posture(slotcomm_group *group, const int *ranks, unsigned missing) {
+    enum { ROUNDS_BETWEEN_NAPS = 256 };
+    uint32_t own = (uint32_t)sched_getcpu() + 1;
+    if (unlikely(core_of(group, group->rank) != own))
+        atomic_store_explicit(&group->board->cores[group->rank], own, memory_order_relaxed);
+    uint64_t turn =
+        atomic_load_explicit(links_progress(group), memory_order_relaxed) % ROUNDS_BETWEEN_NAPS;
+    if (unlikely(turn == 0) && is_lopsided(group))
+        return POSTURE_ASLEEP;
+    for (; missing; missing &= missing - 1) {
+        uint32_t core = core_of(group, ranks[__builtin_ctz(missing)]);
+        if (!core || core == own)
+            return POSTURE_USUAL;
+    }
+    return POSTURE_IN_PLACE;
 }

@@ -36,3 +36,7 @@ bool board_pin(slotcomm_group *group, int channel, struct round_part common, con
 enum note_state { NOTE_MISSING, NOTE_BY_LETTER, NOTE_READ };
 enum note_state board_read(const slotcomm_group *group, int channel, int rank,
                            struct round_part *out);
+
+/* How to wait for those of `ranks` whose bits are in `missing`, from the cores on which this node's
+ * ranks were last seen. */
+enum posture board_posture(slotcomm_group *group, const int *ranks, unsigned missing);

@@ -334,6 +334,14 @@ static int advance(struct round *round, bool drowsy) {
     return 1;
 }
 
+static enum posture choose_posture(const struct round *round) {
+    slotcomm_group *group = round->group;
+    if (group->size <= 2 || !round->notes_missing || has_steps(round))
+        return POSTURE_USUAL;
+    return board_posture(group, group->schedule->stages[round->stage].take_from,
+                         round->notes_missing);
+}
+
 static int check_round(struct wait *wait) {
     struct round *round = wait->context;
     pthread_mutex_lock(&round->group->lock);
@@ -342,6 +350,7 @@ static int check_round(struct wait *wait) {
         outcome = standoff_check(round->group) ?: outcome;
     else if (unlikely(wait->drowsy) && !outcome)
         outcome = standoff_look(round, round->began, wait);
+    wait->posture = outcome ? POSTURE_USUAL : choose_posture(round);
     if (unlikely(outcome < 0) && !round->started)
         round->running = false;
     else if (unlikely(outcome < 0) && round->out) /* its steps use the caller's memory */
