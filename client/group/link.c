@@ -9,7 +9,8 @@
 #define LARGEST_RING (256 * KIB)
 
 /* An inbox holds, in this order: the progress count; a byte that says that somebody new has
- * written; a byte for each rank that ever has; a ledger for each rank; a ring for each rank. */
+ * written; a byte for each rank that ever has; a ledger for each
+ * rank; a ring for each rank. */
 enum { NEWS_OFFSET = CACHE_LINE, WRITERS_OFFSET = 2 * CACHE_LINE };
 
 /* What a rank writes in another's inbox beside its letters. */
@@ -124,6 +125,10 @@ static NOINLINE int open_link(slotcomm_group *group, struct link *link) {
     link->closed = code == SLOTCOMM_ESTALE || code == SLOTCOMM_ENODE;
     if (link->closed)
         return 0;
+    if (!code && link->inbox->size != group->inbox->size)
+        code = fail(SLOTCOMM_EPROTOCOL,
+                    "rank %d uses another release of libslotcomm; give all ranks the same",
+                    link->rank);
     if (!code && link->inbox->route)
         code = lane_find(group->session, link->inbox->route, SHARED_PRODUCER, &link->lane);
     code = code ?: store(link, WRITERS_OFFSET + (size_t)group->rank, (struct bytes){&YES, 1});
@@ -229,13 +234,32 @@ static int write_remotely(slotcomm_group *group, struct link *link, const struct
     return code ?: post(link, op, (struct bytes){letter, sizeof *letter}, payload);
 }
 
+/* Letters start on lines of their own. The 0 that must follow the next one is stored ahead of time,
+ * for the case that it is small, so that it then waits for one line only. */
+static void write_locally(slotcomm_group *group, struct link *link, const struct letter *letter,
+                          struct bytes payload, size_t size) {
+    uint8_t *ring = link->inbox->data + ring_start(group, group->rank);
+    size_t capacity = group->ring_capacity;
+    uint64_t end = ring_next(capacity, link->tail, size);
+    struct letter *record = end == link->cleared ? (void *)ring_word(ring, capacity, link->tail)
+                                                 : ring_prepare(ring, capacity, link->tail, size);
+    copy_bytes(record + 1, payload.data, payload.size);
+    memcpy(&record->kind, &letter->kind, sizeof *letter - offsetof(struct letter, kind));
+    ring_publish(record, (uint32_t)size);
+    slot_ring(link->inbox);
+    if (size == CACHE_LINE && ring_room_needs(capacity, end, CACHE_LINE) <= link->room_until) {
+        ring_prepare(ring, capacity, end, CACHE_LINE);
+        link->cleared = ring_next(capacity, end, CACHE_LINE);
+    }
+}
+
 int link_write(slotcomm_group *group, struct link *link, const struct letter *letter,
                struct bytes payload) {
     int code = likely(link->inbox || link->closed) ? 0 : open_link(group, link);
     if (unlikely(code || link->closed))
         return code;
     size_t capacity = group->ring_capacity,
-           size = sizeof *letter + align_up(payload.size, RING_ALIGNMENT);
+           size = align_up(sizeof *letter + payload.size, link->lane ? RING_ALIGNMENT : CACHE_LINE);
     uint64_t needed = ring_room_needs(capacity, link->tail, size);
     if (needed > link->room_until &&
         needed > (link->room_until = read_credit(group, link, offsetof(struct credit, position))))
@@ -246,12 +270,7 @@ int link_write(slotcomm_group *group, struct link *link, const struct letter *le
         if ((code = write_remotely(group, link, &sized, payload)))
             return code;
     } else {
-        struct letter *record = ring_prepare(link->inbox->data + ring_start(group, group->rank),
-                                             capacity, link->tail, size);
-        copy_bytes(record + 1, payload.data, payload.size);
-        memcpy(&record->kind, &letter->kind, sizeof *letter - offsetof(struct letter, kind));
-        ring_publish(record, (uint32_t)size);
-        slot_ring(link->inbox);
+        write_locally(group, link, letter, payload, size);
     }
     link->tail = ring_next(capacity, link->tail, size);
     return 1;

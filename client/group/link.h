@@ -32,6 +32,7 @@ struct link {
     struct lane *lane;    /* towards it */
     bool closed;          /* they are gone, and the roster will say so */
     uint64_t tail, room_until;
+    uint64_t cleared; /* a position whose word is 0 already */
 
     uint8_t *ring; /* from them */
     struct credit progress, told;
