@@ -2,6 +2,7 @@
 
 #include "daemon/fabric/fabric.h"
 #include "daemon/peer/stream.h"
+#include "daemon/session/assist.h"
 #include "daemon/session/lane.h"
 #include "proto/idle.h"
 #include <uv.h>
@@ -19,6 +20,10 @@ void turn_note_delivery(void) {
     delivered = true;
 }
 
+bool turn_is_owed(void) {
+    return delivered;
+}
+
 static bool work(void) {
     bool submitted = lanes_turn(), worked = submitted;
     worked |= peers_turn();
@@ -29,6 +34,7 @@ static bool work(void) {
     if (submitted)
         reply_due = now_ns() + REPLY_TIME;
     worked |= streams_were_heard();
+    worked = worked || assists_turn();
     if (worked)
         idle_reset(&idle);
     return worked;
@@ -47,7 +53,7 @@ static void on_turn(uv_prepare_t *handle) {
         uv_idle_start(&awake, stay_awake);
     }
     bool worked = work();
-    if (!delivered && (worked || (reply_due && now_ns() < reply_due)))
+    if (!delivered && (worked || assists_are_watched() || (reply_due && now_ns() < reply_due)))
         return;
     delivered = false;
     reply_due = 0;

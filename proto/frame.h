@@ -25,12 +25,12 @@ enum message_type {
     MESSAGE_IMPORT,  /* handle, token -> place */
     MESSAGE_RELEASE, /* handle -> */
     MESSAGE_LANE,    /* handle of the slot that holds it -> */
-    MESSAGE_KICK,    /* handle of a lane that the daemon has stopped watching */
-    MESSAGE_JOIN,    /* handle, text, rank, size, token, address, timeout -> roster descriptor;
-                        an error with flag asks to try again, at address if that is set */
-    MESSAGE_LEAVE,   /* handle, flag (only call off a meeting that has not formed) -> */
-    MESSAGE_INSPECT, /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
-                      */
+    MESSAGE_KICK, /* handle of a lane that the daemon has stopped watching; or flag, for the desk */
+    MESSAGE_JOIN, /* handle, text, rank, size, token, address, timeout -> roster descriptor;
+                     an error with flag asks to try again, at address if that is set */
+    MESSAGE_LEAVE,    /* handle, flag (only call off a meeting that has not formed) -> */
+    MESSAGE_INSPECT,  /* text, offset (a cursor) -> data (a page of a table), offset (0 at the end)
+                       */
     MESSAGE_PETITION, /* handle of a mapped slot, data (an op and its preface) -> kind (answer) */
     MESSAGE_RUNG,     /* handle of a watched slot that the client has changed, or 0 */
     MESSAGE_FORGET,   /* key (a pattern's number) */
@@ -44,7 +44,7 @@ enum message_type {
     PEER_NONCE = 64,  /* data */
     PEER_SEALED,      /* data: a sealed PEER_CARD, or nothing if the other's did not open */
     PEER_CARD,        /* version, who, address (as dialled), text (provider), data (fabric name),
-                         flag (small ops use the link), kind (the acceptor's verdict),
+                         route (it prefers the link), kind (the acceptor's verdict),
                          key (the bond to resume), size (it has a store) */
     PEER_IMPORT,      /* handle, token */
     PEER_IMPORTED,    /* handle, who, access, size, key, offset, slot (its notice), header (its

@@ -1,6 +1,7 @@
 /* The layout of memory that a client and its daemon both map. The daemon believes none of it. */
 #pragma once
 
+#include "proto/assist.h"
 #include "proto/bell.h"
 #include "proto/fate.h"
 #include "proto/limits.h"
@@ -73,6 +74,7 @@ struct session_page {
     _Atomic uint64_t absent_since; /* when the client found no daemon running, or 0 */
     _Alignas(CACHE_LINE) struct wait_note notes[WAIT_NOTES];
     _Alignas(CACHE_LINE) _Atomic uint8_t fates[MAX_HANDLES]; /* handle 0 is the session itself */
+    struct assist_desk desk; /* only if the file is large enough: stored pages may end before it */
 };
 
 enum { LANE_CAPACITY = 256 << 10, LANE_MAX_RECORD = MAX_INLINE + 2 * CACHE_LINE };

@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 const char *slotcomm_last_error(void) {
     return error_sentence();
@@ -109,6 +110,9 @@ static int greet(slotcomm_session *session) {
         code = fail_system("map the session");
     else
         session->page = page;
+    struct stat file;
+    session->assistance.has_desk =
+        fstat(reply.fd, &file) == 0 && (size_t)file.st_size >= sizeof *session->page;
     if (!code && reply.message.flag) {
         absence_watch(session, reply.fd);
         reply.fd = -1;

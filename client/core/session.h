@@ -24,6 +24,16 @@ struct party {
     void (*explain)(struct party *party, const struct bell *bell, struct wait_note *note);
 };
 
+/* Whether to offer the daemon a share of large copies. Whoever has set `busy` owns the rest. */
+struct assistance {
+    bool has_desk;
+    _Atomic bool busy;
+    bool disappointed;      /* the latest share took longer than it saved */
+    uint64_t last_job;      /* when it began */
+    uint64_t earned, price; /* of a kick, in bytes */
+    uint64_t unanswered;    /* 1 more than `watched_until` was at the latest kick */
+};
+
 struct slotcomm_session {
     struct session_page *page;
     _Atomic(struct lane *) lanes; /* only ever grows, at the front */
@@ -34,6 +44,7 @@ struct slotcomm_session {
     _Atomic uint32_t replies_seen;
     _Atomic uint64_t probed_at;
     struct identity who;
+    struct assistance assistance;
 
     pthread_mutex_t lock;
     struct buffer slots;        /* slotcomm_slot *, by handle number */

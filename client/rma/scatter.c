@@ -7,6 +7,9 @@ enum { LARGEST_PACKED = MAX_INLINE / 4 };
 
 /* An accumulate goes a few stripes at a time, so that others can work beside it. */
 enum { LOCKED_AT_ONCE = 4 * RANGE_STRIPE };
+/* With the daemon's help it goes all stripes at a time, unless it has met another of late. */
+#define RIVALRY_MEMORY (10 * MILLISECOND)
+static THREAD_LOCAL uint64_t met_rival_at;
 
 /* How long a client leaves a range to the daemon, whose own retries are a millisecond apart. */
 #define COURTESY (3 * MILLISECOND)
@@ -38,18 +41,36 @@ static uint8_t *near_array(const struct scatter *scatter, uint64_t first) {
     return scatter->near ? scatter->memory : scatter->memory + first * scatter->far->element_size;
 }
 
+static bool can_be_assisted(const struct scatter *scatter, const struct op *op, uint64_t size) {
+    const struct pattern *far = scatter->far;
+    return size >= ASSIST_SMALLEST && op->type && op->operation != SLOTCOMM_REPLACE &&
+           !scatter->near && far->axis_count == 1 && far->extent == far->count * far->element_size;
+}
+
+static uint64_t locked_at_once(const struct scatter *scatter) {
+    uint64_t now = can_be_assisted(scatter, &scatter->op, scatter->far->extent) ? now_ns() : 0;
+    return now > met_rival_at + RIVALRY_MEMORY && assist_is_at_hand(scatter->slot->session, now)
+               ? RANGE_COUNT * RANGE_STRIPE
+               : LOCKED_AT_ONCE;
+}
+
 static int apply_here(const struct scatter *scatter, struct op op, uint64_t first) {
     slotcomm_slot *slot = scatter->slot;
     struct range_wish wish = {slot, op_ranges(&op, scatter->far, first), 0};
     if (wish.ranges && !try_ranges(&wish)) {
+        met_rival_at = now_ns();
         int code = wait_until(&(struct wait){slot->session, check_ranges, &wish,
                                              "another process's accumulate", &slot->header->bell,
                                              first ? WAIT_FOREVER : WAIT_LIMITED, .polls = true});
         if (code)
             return code;
     }
-    op_apply_pattern(&op, slot->data, scatter->far, first, scatter->near,
-                     near_array(scatter, first));
+    struct op row = op;
+    row.offset += first * scatter->far->element_size;
+    if (!can_be_assisted(scatter, &op, op.length) ||
+        !assist_apply(slot, row, NULL, near_array(scatter, first)))
+        op_apply_pattern(&op, slot->data, scatter->far, first, scatter->near,
+                         near_array(scatter, first));
     ranges_give_back(&slot->header->ranges, wish.ranges);
     if (op.flags & OP_COUNTED)
         slot_count(slot, op_writes(&op), 1);
@@ -108,7 +129,7 @@ int scatter_start(const struct scatter *scatter) {
                      &(struct near){.input = scatter->memory, .output = scatter->memory});
     }
     int (*step)(const struct scatter *, struct op, uint64_t) = apply_here;
-    uint64_t most = op.type ? LOCKED_AT_ONCE / far->element_size : far->count, first = 0;
+    uint64_t most = op.type ? locked_at_once(scatter) / far->element_size : far->count, first = 0;
     int code = 0;
     if (slot->route && far->element_size > LARGEST_PACKED) {
         step = send_element;

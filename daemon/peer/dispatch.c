@@ -48,6 +48,8 @@ static void dispatch_other(struct peer *peer, const struct stream_record *record
         flights_take_acknowledgement(peer, record->number);
     else if (record->kind == RECORD_CONTROL)
         dispatch_control(peer, body);
+    else if (record->kind >= RECORD_WRITE && record->kind <= RECORD_REPLY)
+        cargo_take_record(peer, (const struct op *)record);
 }
 
 size_t dispatch_records(struct peer *peer, const uint8_t *data, size_t size) {
@@ -61,11 +63,14 @@ size_t dispatch_records(struct peer *peer, const uint8_t *data, size_t size) {
         }
         if (record->size > size - used)
             break;
-        if (likely(record->kind < RECORD_ANSWER))
-            export_apply(peer, (const struct op *)record);
-        else
-            dispatch_other(peer, record);
         used += record->size;
+        if (likely(record->kind < RECORD_ANSWER)) {
+            export_apply(peer, (const struct op *)record);
+            continue;
+        }
+        dispatch_other(peer, record);
+        if (peer->hold.room.iov_len)
+            break;
     }
     exports_finish_batch(peer);
     return used;

@@ -9,7 +9,7 @@
 #include <utlist.h>
 
 /* Lazy ops hold room in their sender's lane, so they cannot stay unacknowledged without limit. */
-#define LAZY_BYTES_LIMIT (LANE_CAPACITY / 4)
+#define LAZY_BYTES_LIMIT (LANE_CAPACITY / 2)
 
 struct export *export_find(struct peer *peer, uint32_t number) {
     struct export *export;
@@ -93,7 +93,7 @@ static void on_grant_ended(struct holder *holder, enum fate fate, struct countdo
 /* False while the slot is still being registered. */
 static bool answer_import(struct export *export) {
     struct slot *slot = export->slot;
-    bool needs_region = !export->peer->is_self && slot->size > SLOT_MIN_REGISTERED;
+    bool needs_region = peer_uses_rma(export->peer) && slot->size > SLOT_MIN_REGISTERED;
     int code = needs_region ? slot_register(slot) : 0;
     if (code == FABRIC_BUSY)
         return false;

@@ -4,8 +4,9 @@
 #include <utlist.h>
 
 #define CHUNK_SIZE MIB
-/* Small ops wait for the chunks that are posted, so there are only enough to keep the link busy. */
-enum { MAX_CHUNKS_PENDING = 2 };
+/* Small ops wait for the chunks that are posted, so there are only enough to keep the link busy.
+ * They pass cargo that is still to be sent, which allows for a longer link. */
+enum { MAX_CHUNKS_PENDING = 2, MAX_CARGO_PENDING = 6 };
 
 struct chunk {
     struct fabric_post post;
@@ -60,8 +61,9 @@ void flight_move(struct flight *flight, struct proxy *proxy, const struct region
 }
 
 /* That saves the round trip of counting it afterwards. */
-static bool counts_by_notice(const struct flight *flight, const struct proxy *proxy) {
-    return (flight->op.flags & OP_COUNTED) && flight->op.kind == OP_PUT && proxy->notice;
+static bool last_chunk_counts(const struct flight *flight, const struct proxy *proxy) {
+    return (flight->op.flags & OP_COUNTED) &&
+           (peer_carries_cargo(proxy->peer) || (flight->op.kind == OP_PUT && proxy->notice));
 }
 
 static enum fate fate_without(const struct peer *peer) {
@@ -77,7 +79,7 @@ static void settle_move(struct flight *flight) {
         return;
     --*flight->moving_count;
     flight->proxy = NULL;
-    if (!flight->fate && (flight->op.flags & OP_COUNTED) && !counts_by_notice(flight, proxy)) {
+    if (!flight->fate && (flight->op.flags & OP_COUNTED) && !last_chunk_counts(flight, proxy)) {
         DL_DELETE(proxy->peer->moving, flight);
         flight->op.flags |= OP_PLACED;
         flight_send(flight, proxy);
@@ -98,28 +100,39 @@ static void on_chunk_done(struct fabric_post *post, int code) {
     settle_move(flight);
 }
 
-static void copy_chunk(const struct flight *flight, size_t size) {
-    struct slot *slot = export_find(flight->proxy->peer, flight->proxy->number)->slot;
-    struct op part = {
-        .kind = flight->op.kind, .offset = flight->op.offset + flight->posted, .length = size};
-    uint8_t *memory = flight->memory + flight->posted;
-    op_apply(&part, slot->header, slot->data, memory, memory);
+static bool post_rma(const struct flight *flight, const struct op *part, struct chunk *chunk) {
+    const struct proxy *proxy = flight->proxy;
+    struct fabric_transfer transfer = {.writes = op_writes(part),
+                                       .peer = proxy->peer->fabric_address,
+                                       .memory = flight->memory + flight->posted,
+                                       .region = flight->region,
+                                       .remote = proxy->remote,
+                                       .offset = part->offset,
+                                       .size = part->length,
+                                       .notice = part->flags & OP_COUNTED ? proxy->notice : 0};
+    return peer_posted(proxy->peer, fabric_transfer(&transfer, &chunk->post));
 }
 
 static bool post_chunk(struct flight *flight, size_t size) {
     struct peer *peer = flight->proxy->peer;
-    struct fabric_transfer transfer = {.writes = op_writes(&flight->op),
-                                       .peer = peer->fabric_address,
-                                       .memory = flight->memory + flight->posted,
-                                       .region = flight->region,
-                                       .remote = flight->proxy->remote,
-                                       .offset = flight->op.offset + flight->posted,
-                                       .size = size};
-    if (flight->posted + size == flight->op.length && counts_by_notice(flight, flight->proxy))
-        transfer.notice = flight->proxy->notice;
+    uint8_t *memory = flight->memory + flight->posted;
+    bool counts =
+        flight->posted + size == flight->op.length && last_chunk_counts(flight, flight->proxy);
+    struct op part = {.kind = flight->op.kind,
+                      .flags = counts ? OP_COUNTED : 0,
+                      .target = flight->proxy->number,
+                      .offset = flight->op.offset + flight->posted,
+                      .length = size};
+    if (peer->is_self) {
+        struct slot *slot = export_find(peer, part.target)->slot;
+        op_apply(&part, slot->header, slot->data, memory, memory);
+        return true;
+    }
     struct chunk *chunk = NEW(struct chunk);
     *chunk = (struct chunk){{.done = on_chunk_done}, flight};
-    if (!peer_posted(peer, fabric_transfer(&transfer, &chunk->post))) {
+    if (peer_carries_cargo(peer)) {
+        cargo_post(peer, &part, memory, &chunk->post);
+    } else if (!post_rma(flight, &part, chunk)) {
         free(chunk);
         return false;
     }
@@ -139,9 +152,7 @@ static bool move_one_chunk(struct peer *peer) {
         flight->fate = flight->proxy->fate;
     if (!flight->fate) {
         size_t size = MIN(flight->op.length - flight->posted, CHUNK_SIZE);
-        if (peer->is_self)
-            copy_chunk(flight, size);
-        else if (!post_chunk(flight, size))
+        if (!post_chunk(flight, size))
             return false;
         flight->posted += size;
     }
@@ -157,14 +168,15 @@ bool flights_move(struct peer *peer) {
     if (peer->is_self)
         return move_one_chunk(peer);
     bool worked = false;
-    while (peer->state == PEER_UP && peer->chunks_pending < MAX_CHUNKS_PENDING &&
-           move_one_chunk(peer))
+    unsigned most = peer_carries_cargo(peer) ? MAX_CARGO_PENDING : MAX_CHUNKS_PENDING;
+    while (peer->state == PEER_UP && peer->chunks_pending < most && move_one_chunk(peer))
         worked = true;
     return worked;
 }
 
 void flights_lose_peer(struct peer *peer) {
     struct flight *flight, *next;
+    cargo_abandon(&peer->hold);
     DL_FOREACH_SAFE (peer->moving, flight, next)
         settle_move(flight);
     while (peer->unanswered)

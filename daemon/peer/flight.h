@@ -1,7 +1,6 @@
 /* Ops on their way to a peer. A small op travels in the stream with its bytes. A bulk op first
- * moves by RMA, in chunks that take turns, and is then counted at the target:
- * by a notice on its last write where the fabric has those, else by travelling without its bytes.
- */
+ * moves by RMA or as cargo, in chunks that take turns, and is then counted at the target: by its
+ * last chunk where that can be done, else by travelling without its bytes. */
 #pragma once
 
 #include "daemon/peer/proxy.h"

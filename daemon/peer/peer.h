@@ -1,8 +1,10 @@
 /* Another daemon, for as long as one link to it lasts or is resumed. All that passes between the
- * two is one ordered stream of records each way, beside RMA for bulk data. The daemon is also its
- * own peer: that is how one user reaches another's slots, and how ranks of one node meet. */
+ * two is one ordered stream of records each way, beside RMA or cargo for bulk data. The daemon is
+ * also its own peer: that is how one user reaches another's slots, and how ranks of one node meet.
+ */
 #pragma once
 
+#include "daemon/peer/cargo.h"
 #include "daemon/watch.h"
 #include "proto/error.h"
 #include "proto/frame.h"
@@ -39,6 +41,8 @@ struct peer {
     uint64_t applied, acknowledged; /* its ops, by count */
     size_t unacknowledged_bytes;
     bool acknowledge_now;
+    struct hold hold;
+    uint64_t blocked_since, congested_until; /* in nanoseconds, and in the loop's time */
 
     /* The stream's way over the fabric */
     bool streams_on_fabric;
@@ -76,6 +80,15 @@ struct peer {
     uint64_t mark; /* for visiting each peer of a list once */
     UT_hash_handle hh, by_cookie;
 };
+
+/* Whether bulk data goes on the link, and not by RMA. */
+static inline bool peer_carries_cargo(const struct peer *peer) {
+    return !peer->is_self && !peer->streams_on_fabric && fabric_is_sockets();
+}
+
+static inline bool peer_uses_rma(const struct peer *peer) {
+    return !peer->is_self && !peer_carries_cargo(peer);
+}
 
 void peers_open(void);
 void peers_close(void);

@@ -2,10 +2,16 @@
 
 #include "daemon/fabric/fabric.h"
 #include "daemon/peer/dispatch.h"
+#include "daemon/turn.h"
 #include <netinet/tcp.h>
 #include <uv.h>
 
-enum { READ_SIZE = 256 << 10, MAX_SENDS_PENDING = 64 };
+/* A read that may meet cargo is short, since what it takes of that must be copied again. */
+enum { SHORT_READ = 8 << 10, LONG_READ = 256 << 10, READS_IN_A_TURN = 4, MAX_SENDS_PENDING = 64 };
+
+/* A socket that stays full for this long shows a link slower than the daemons, for a while. */
+#define LONG_BLOCKAGE (100 * MICROSECOND)
+enum { CONGESTION_MS = 10 };
 
 /* Heads each fabric message. Anybody can send to the fabric port, but only the peer's current run
  * knows the cookie. */
@@ -51,10 +57,29 @@ void stream_tell(struct peer *peer, const struct message *message) {
     buffer_free(&frame);
 }
 
+/* Moves cargo that was read with its record to its place. What follows must be aligned again. */
+static void unload(struct peer *peer) {
+    struct buffer *in = &peer->in;
+    size_t size = MIN(buffer_size(in), peer->hold.room.iov_len), rest = buffer_size(in) - size;
+    memcpy(peer->hold.room.iov_base, buffer_data(in), size);
+    cargo_note_received(peer, size);
+    if (size % RING_ALIGNMENT)
+        memmove(buffer_data(in), buffer_data(in) + size, rest);
+    else
+        in->start += size;
+    in->end = in->start + rest;
+}
+
 static void take_records(struct peer *peer) {
+    struct buffer *in = &peer->in;
     heard = true;
-    buffer_consume(&peer->in,
-                   dispatch_records(peer, buffer_data(&peer->in), buffer_size(&peer->in)));
+    while (buffer_size(in)) {
+        buffer_consume(in, dispatch_records(peer, buffer_data(in), buffer_size(in)));
+        if (likely(!peer->hold.room.iov_len) || peer->state != PEER_UP)
+            return;
+        unload(peer);
+    }
+    buffer_clear(in);
 }
 
 bool streams_were_heard(void) {
@@ -63,38 +88,55 @@ bool streams_were_heard(void) {
     return was;
 }
 
-/* Beside a stream on the fabric, the link carries nothing but beats. */
-static void hear_link(struct peer *peer, struct buffer *in) {
+static void hear_link(struct peer *peer, size_t cargo_size) {
     peer->heard_at = uv_now(uv_default_loop()) * MILLISECOND;
     /* A write that its sender has seen complete may still have its notice in the fabric's queue.
      * It must be counted before the records that the sender wrote afterwards. */
-    while (fabric_poll())
+    while (peer_uses_rma(peer) && fabric_poll())
         continue;
-    if (in == &peer->in)
+    cargo_note_received(peer, cargo_size);
+    if (!peer->streams_on_fabric)
         take_records(peer);
-    else
-        buffer_consume(in, buffer_size(in));
     if (!peer->confirmed)
         peer_wake(peer);
     peer->confirmed = true;
 }
 
+/* Says whether more may be waiting. Beside a stream on the fabric, the link carries only beats. */
+static bool read_link(struct peer *peer) {
+    static uint8_t beats[SHORT_READ];
+    size_t most = buffer_size(&peer->in) ? LONG_READ : SHORT_READ;
+    struct iovec parts[] = {peer->hold.room, {beats, sizeof beats}};
+    if (!peer->streams_on_fabric)
+        parts[1] = (struct iovec){must(buffer_reserve(&peer->in, most)), most};
+    int fd = watch_fd(peer->link);
+    ssize_t size =
+        parts[0].iov_len
+            ? recvmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)}, 0)
+            : recv(fd, parts[1].iov_base, parts[1].iov_len, 0);
+    if (size <= 0) {
+        if (size == 0 || errno != EAGAIN)
+            peer_break(peer, fail(SLOTCOMM_ENODE, "it closed the link"));
+        return false;
+    }
+    size_t of_cargo = MIN((size_t)size, parts[0].iov_len), of_records = (size_t)size - of_cargo;
+    peer->in.end += peer->streams_on_fabric ? 0 : of_records;
+    hear_link(peer, of_cargo);
+    return of_records == parts[1].iov_len && peer->state == PEER_UP;
+}
+
 static void on_link(void *context, int events) {
-    static struct buffer beats;
     struct peer *peer = context;
-    struct buffer *in = peer->streams_on_fabric ? &beats : &peer->in;
     if (events & UV_WRITABLE)
         peer_wake(peer);
-    if (!(events & UV_READABLE))
-        return;
-    if (watch_receive(peer->link, in, READ_SIZE))
-        hear_link(peer, in);
-    else
-        peer_break(peer, fail(SLOTCOMM_ENODE, "it closed the link"));
+    for (int reads = 0; (events & UV_READABLE) && reads < READS_IN_A_TURN && read_link(peer);)
+        reads++;
 }
 
 void stream_start(struct peer *peer, struct bytes early) {
     setsockopt(watch_fd(peer->link), IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(watch_fd(peer->link), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){LINK_BACKLOG},
+               sizeof(int));
     watch_redirect(peer->link, on_link, peer);
     stream_beat(peer);
     peer_wake(peer);
@@ -148,15 +190,44 @@ static void flush_to_fabric(struct peer *peer) {
     }
 }
 
-static void flush_to_link(struct peer *peer) {
+/* Records go before a piece of cargo, unless that has begun to leave. */
+static bool flush_to_link(struct peer *peer) {
+    struct hold *hold = &peer->hold;
+    struct iovec parts[3] = {
+        {buffer_data(&peer->out), hold->piece_sent ? 0 : buffer_size(&peer->out)}};
+    int fd = watch_fd(peer->link);
+    /* A client that has just had news may have a request to add, for which the peer is waiting. */
+    if (hold->outgoing && !hold->piece_sent && turn_is_owed()) {
+        peer_wake(peer);
+        return true;
+    }
+    uint64_t now = uv_now(uv_default_loop());
     ssize_t sent =
-        send(watch_fd(peer->link), buffer_data(&peer->out), buffer_size(&peer->out), MSG_NOSIGNAL);
+        cargo_next_piece(hold, now < peer->congested_until, parts + 1)
+            ? sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)},
+                      MSG_NOSIGNAL)
+            : send(fd, parts[0].iov_base, parts[0].iov_len, MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) {
         peer_break(peer, fail(SLOTCOMM_ENODE, "its link broke (%s)", strerrordesc_np(errno)));
-        return;
+        return false;
     }
-    buffer_consume(&peer->out, (size_t)MAX(sent, 0));
-    watch_set(peer->link, buffer_size(&peer->out) ? UV_READABLE | UV_WRITABLE : UV_READABLE);
+    size_t size = (size_t)MAX(sent, 0), of_records = MIN(size, parts[0].iov_len);
+    buffer_consume(&peer->out, of_records);
+    cargo_note_sent(hold, size - of_records);
+    bool is_full = size < parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+    if (!size && !peer->blocked_since)
+        peer->blocked_since = now_ns();
+    if (size && peer->blocked_since) {
+        if (now_ns() - peer->blocked_since > LONG_BLOCKAGE)
+            peer->congested_until = now + CONGESTION_MS;
+        peer->blocked_since = 0;
+    }
+    /* The event is only needed before a sleep, and asking for it costs system calls. */
+    if (!size || !is_full)
+        watch_set(peer->link, is_full ? UV_READABLE | UV_WRITABLE : UV_READABLE);
+    if (hold->outgoing)
+        peer_wake(peer);
+    return size;
 }
 
 static void flush_to_self(struct peer *peer) {
@@ -176,7 +247,7 @@ bool stream_flush(struct peer *peer) {
         peer->acknowledge_now = false;
     }
     size_t waiting = buffer_size(&peer->out);
-    if (!waiting)
+    if (!waiting && !peer->hold.outgoing)
         return false;
     peer->flushed = peer->issued;
     if (peer->is_self)
@@ -184,6 +255,6 @@ bool stream_flush(struct peer *peer) {
     else if (peer->streams_on_fabric)
         flush_to_fabric(peer);
     else
-        flush_to_link(peer);
+        return flush_to_link(peer);
     return peer->is_self || buffer_size(&peer->out) < waiting;
 }

@@ -11,7 +11,20 @@
 #include "proto/op.h"
 
 /* Kinds of record beside those of op_kind. */
-enum { RECORD_ANSWER = 128, RECORD_ACKNOWLEDGEMENT, RECORD_CONTROL, RECORD_BEAT };
+enum {
+    RECORD_ANSWER = 128,
+    RECORD_ACKNOWLEDGEMENT,
+    RECORD_CONTROL,
+    RECORD_BEAT,
+    /* Cargo. The bytes of a write or a reply follow the record, and its size leaves them out. */
+    RECORD_WRITE,
+    RECORD_RECEIPT,
+    RECORD_READ,
+    RECORD_REPLY,
+};
+
+/* What the link's socket may hold unsent. */
+#define LINK_BACKLOG (256 * KIB)
 
 struct stream_record {
     uint32_t size;

@@ -2,6 +2,7 @@
 
 #include "daemon/memory/vigil.h"
 #include "daemon/peer/flight.h"
+#include "daemon/session/assist.h"
 #include "daemon/session/petitioner.h"
 #include "daemon/session/seat.h"
 #include <utlist.h>
@@ -100,6 +101,8 @@ int lane_open(struct session *session, const struct message *request) {
 }
 
 int lane_kick(struct session *session, const struct message *request) {
+    if (request->flag)
+        assist_kick(session);
     for (struct lane *lane = session->lanes; lane; lane = lane->next_of_session)
         if (lane->number == request->handle)
             watch_lane(lane, true);
@@ -225,7 +228,7 @@ static enum outcome refuse(struct lane *lane, const struct submission *submissio
 static enum outcome start_bulk(struct lane *lane, const struct submission *submission) {
     struct proxy *proxy = submission->target->user.proxy;
     struct slot *slot = submission->local->slot;
-    int code = proxy->peer->is_self ? 0 : slot_register(slot);
+    int code = peer_uses_rma(proxy->peer) ? slot_register(slot) : 0;
     if (code == FABRIC_BUSY || lane->moving == MAX_MOVING)
         return STALLED;
     lane->unregistered = code ? submission->op.local : 0;
@@ -361,6 +364,7 @@ bool lanes_park(void) {
 }
 
 void lanes_end(struct session *session) {
+    assist_end(session);
     while (session->lanes) {
         struct lane *lane = session->lanes;
         serve(lane, LANE_CAPACITY, true);
