@@ -144,7 +144,8 @@ void lane_reap_now(struct lane *lane) {
     pthread_mutex_lock(&lane->reaper_lock);
     bool lost = atomic_load(&lane->session->lost);
     uint64_t reaped = atomic_load(&lane->reaped), completed = atomic_load(&lane->page->completed);
-    uint64_t end = MAX(reaped, lost ? MAX(completed, atomic_load(&lane->tail)) : completed);
+    /* Not past the tail, which is what orders the producer's stores within this process. */
+    uint64_t tail = atomic_load(&lane->tail), end = MAX(reaped, lost ? tail : MIN(completed, tail));
     if (unlikely(end > completed || atomic_load(&lane->page->failed_until) > reaped))
         collect_failures(lane, reaped, completed, end);
     for (; errand_count(lane) && first_errand(lane)->end <= end;
