@@ -5,11 +5,13 @@
 #include "daemon/session/assist.h"
 #include "daemon/session/petitioner.h"
 #include "daemon/session/seat.h"
+#include <time.h>
 #include <utlist.h>
 
 enum {
     TURN_BUDGET = 128 << 10, /* bytes that one lane may start in a turn */
     MAX_MOVING = 16,
+    LONG_TRANSFER = 8 << 20, /* beside which a short sleep is nothing */
     EMPTY_TURNS_BEFORE_PARKING = 4096,
 };
 
@@ -45,7 +47,7 @@ struct lane {
     uint32_t unregistered; /* the local handle that the fabric refused last, until it takes one */
     struct handle *target, *local; /* the latest of each, to spare the lookup */
     unsigned empty_turns;
-    bool watched, stalled, lingered;
+    bool watched, stalled, lingered, kicked;
     struct lane *prev, *next; /* among the watched */
     struct lane *next_of_session;
 };
@@ -103,9 +105,12 @@ int lane_open(struct session *session, const struct message *request) {
 int lane_kick(struct session *session, const struct message *request) {
     if (request->flag)
         assist_kick(session);
-    for (struct lane *lane = session->lanes; lane; lane = lane->next_of_session)
-        if (lane->number == request->handle)
+    for (struct lane *lane = session->lanes; lane; lane = lane->next_of_session) {
+        if (lane->number == request->handle) {
             watch_lane(lane, true);
+            lane->kicked = true;
+        }
+    }
     return 0;
 }
 
@@ -236,6 +241,11 @@ static enum outcome start_bulk(struct lane *lane, const struct submission *submi
         log_warning("%s", error_sentence());
         return refuse(lane, submission, FATE_UNREGISTERED);
     }
+    /* Woken on the client's core, the daemon has interrupted the call that starts this transfer,
+     * and would hold it up for a time slice. A yield gives the core back only half of the time. */
+    if (lane->kicked && submission->op.length >= LONG_TRANSFER)
+        nanosleep(&(struct timespec){.tv_nsec = 10 * MICROSECOND}, NULL);
+    lane->kicked = false;
     lane->previous_fate = FATE_NONE;
     flight_move(&begin_passage(lane, submission)->flight, proxy, slot->region, &lane->moving);
     return STARTED;
@@ -318,6 +328,7 @@ static bool serve(struct lane *lane, size_t budget, bool ending) {
             break;
     }
     lane->stalled = outcome != STARTED;
+    lane->kicked = false;
     if (outcome == MALFORMED) {
         error_set("it submitted a malformed op");
         session_expel(lane->session);
