@@ -1,5 +1,6 @@
 #include "client/rma/scatter.h"
 
+#include "client/core/assist.h"
 #include "client/core/wait.h"
 
 /* Larger elements travel as plain puts and gets. */
