@@ -105,18 +105,23 @@ BEHAVIOUR(adopt, neighbours_on_one_page_come_and_go_independently, .ranks = 2) {
 BEHAVIOUR(adopt, the_same_address_adopted_again_has_the_new_bytes, .ranks = 2) {
     uint64_t *memory = (uint64_t *)map_private(NULL, 64 * KIB);
     slotcomm_slot *earlier = NULL;
+    slotcomm_token token;
     for (uint64_t round = 1; round <= 3; round++) {
         memory[0] = round;
         slotcomm_slot *own = adopted(memory, 64 * KIB);
-        slotcomm_slot *slot = imported(share_token(1, own, SLOTCOMM_READ_WRITE));
-        if (earlier)
+        slotcomm_token fresh = share_token(1, own, SLOTCOMM_READ_WRITE);
+        if (earlier) {
             FAILS(try_write(earlier), SLOTCOMM_ESTALE);
+            FAILS(slotcomm_import(me.session, &token, &earlier), SLOTCOMM_ESTALE);
+        }
+        slotcomm_slot *slot = imported(token = fresh);
         meet();
         CHECK(read_word(slot, 0) == round && read_word(slot, 8) == 0);
         earlier = slot;
         meet();
         memory[1] = round;
         OK(slotcomm_release(own));
+        CHECK(munmap(memory, 64 * KIB) == 0);
         map_private(memory, 64 * KIB);
     }
 }

@@ -12,23 +12,26 @@ static void check_group_works(slotcomm_group *group) {
     CHECK_EQUAL(ones, slotcomm_size(group));
 }
 
+#define DIFFERS(call, words)                                                                       \
+    (FAILS_SAYING(call, SLOTCOMM_EMISMATCH, words),                                                \
+     CHECK_CONTAINS(slotcomm_last_error(), name_of(me.last)))
+
 static void disagree(void) {
     bool odd = me.rank == me.last;
     size_t sizes[MOST_RANKS], expected[MOST_RANKS];
     char *data = pattern_new(4 * MIB, me.rank), *other = malloc(4 * MIB);
     for (size_t count = 4; count <= 64 * KIB; count *= 128) {
-        FAILS_SAYING(sum(data, odd ? 4 * count : count), SLOTCOMM_EMISMATCH, "on the count: rank");
-        FAILS_SAYING(slotcomm_allreduce(me.group, data, other, count,
-                                        odd ? SLOTCOMM_FLOAT : SLOTCOMM_INT32, SLOTCOMM_SUM),
-                     SLOTCOMM_EMISMATCH, "on the type: rank");
-        FAILS_SAYING(slotcomm_scan(me.group, data, other, count, SLOTCOMM_INT32,
-                                   odd ? SLOTCOMM_MAX : SLOTCOMM_SUM),
-                     SLOTCOMM_EMISMATCH, "on the operator: rank");
-        FAILS_SAYING(slotcomm_broadcast(me.group, other, 4 * count, odd ? me.last : 0),
-                     SLOTCOMM_EMISMATCH, "on the root: rank");
-        FAILS_SAYING(odd ? slotcomm_barrier(me.group)
-                         : slotcomm_alltoall(me.group, SLOTCOMM_IN_PLACE, data, 4 * count),
-                     SLOTCOMM_EMISMATCH, "kind of collective: rank");
+        DIFFERS(sum(data, odd ? 4 * count : count), "on the count");
+        DIFFERS(slotcomm_allreduce(me.group, data, other, count,
+                                   odd ? SLOTCOMM_FLOAT : SLOTCOMM_INT32, SLOTCOMM_SUM),
+                "on the type");
+        DIFFERS(slotcomm_scan(me.group, data, other, count, SLOTCOMM_INT32,
+                              odd ? SLOTCOMM_MAX : SLOTCOMM_SUM),
+                "on the operator");
+        DIFFERS(slotcomm_broadcast(me.group, other, 4 * count, odd ? me.last : 0), "on the root");
+        DIFFERS(odd ? slotcomm_barrier(me.group)
+                    : slotcomm_alltoall(me.group, SLOTCOMM_IN_PLACE, data, 4 * count),
+                "kind of collective");
         for (int rank = 0; rank < me.size; rank++) {
             sizes[rank] = count;
             expected[rank] = count - (odd && rank == 0);
@@ -77,34 +80,38 @@ static int next_rank(uint64_t id, void *context) {
     return (int)id % me.size;
 }
 
-static int keep_busy(size_t turn, char *data, slotcomm_sparse *cache) {
+enum work { WORK_ALLREDUCE, WORK_ALLTOALL, WORK_SPARSE };
+
+static _Atomic size_t calls_begun;
+
+static int keep_busy(enum work work, char *data, slotcomm_sparse *cache) {
     slotcomm_parcel parcel = {.to = me.rank + 1, .data = data, .size = MIB};
     const slotcomm_parcel *received;
     size_t count;
-    if (turn % 3 == 0)
+    calls_begun++;
+    if (work == WORK_ALLREDUCE)
         return sum(data, MIB / 4);
-    if (turn % 3 == 1)
+    if (work == WORK_ALLTOALL)
         return slotcomm_alltoall(me.group, data, data + 2 * MIB, MIB / 4);
     return slotcomm_sparse_exchange(cache, &parcel, 1, next_rank, NULL, &received, &count);
 }
 
-static void work_or_kill(int thread, void *argument) {
-    static _Atomic size_t turn;
+static void work_or_kill(int thread, void *work) {
     slotcomm_sparse *cache;
     if (thread == 1) { /* from a thread, so that the death comes in the middle of a call */
-        EVENTUALLY(turn >= *(size_t *)argument);
+        EVENTUALLY(calls_begun >= 3);
         kill_rank(me.rank);
     }
     char *data = bytes_of(new_slot(4 * MIB));
     OK(slotcomm_sparse_create(me.group, NULL, &cache));
-    SOON_FAILS(keep_busy(turn++, data, cache), SLOTCOMM_EDEAD, "rank 1");
+    SOON_FAILS(keep_busy(*(enum work *)work, data, cache), SLOTCOMM_EDEAD, "rank 1");
     slotcomm_sparse_free(cache);
 }
 
-static void survive_death_at(size_t turn) {
+static void survive_death_in(enum work work) {
     slotcomm_group *survivors;
     slotcomm_location location;
-    in_threads(me.rank == 1 ? 2 : 1, work_or_kill, &turn);
+    in_threads(me.rank == 1 ? 2 : 1, work_or_kill, &work);
     FAILS_SAYING(slotcomm_barrier(me.group), SLOTCOMM_EDEAD, "rank 1");
     OK(slotcomm_locate(me.group, 1, &location));
     CHECK(!location.is_live);
@@ -115,16 +122,16 @@ static void survive_death_at(size_t turn) {
     check_group_works(survivors);
 }
 
-BEHAVIOUR(collective_fault, survivors_of_an_allreduce_shrink, .ranks = 4) {
-    survive_death_at(4);
+BEHAVIOUR(collective_fault, survivors_of_an_allreduce_shrink, .ranks = 3) {
+    survive_death_in(WORK_ALLREDUCE);
 }
 
-BEHAVIOUR(collective_fault, survivors_of_an_alltoall_shrink, .ranks = 3) {
-    survive_death_at(5);
+BEHAVIOUR(collective_fault, survivors_of_an_alltoall_shrink, .ranks = 5) {
+    survive_death_in(WORK_ALLTOALL);
 }
 
-BEHAVIOUR(collective_fault, survivors_of_a_sparse_exchange_shrink, .ranks = 5) {
-    survive_death_at(6);
+BEHAVIOUR(collective_fault, survivors_of_a_sparse_exchange_shrink, .ranks = 3) {
+    survive_death_in(WORK_SPARSE);
 }
 
 BEHAVIOUR(collective_fault, shrinking_survives_a_further_death, .ranks = 4) {

@@ -1,9 +1,6 @@
 /* Killed and stopped processes: no wait outlasts them, and each error names them. */
 #include "tests/harness.h"
 
-#include <signal.h>
-#include <unistd.h>
-
 static void check_group_failed(int dead_rank) {
     FAILS_SAYING(slotcomm_fence(me.group, 0), SLOTCOMM_EDEAD, name_of(dead_rank));
     FAILS_SAYING(slotcomm_exchange(me.group, 1, NULL, 0), SLOTCOMM_EDEAD, name_of(dead_rank));
@@ -22,15 +19,22 @@ static void die_under_waiters(int victim) {
     kill_rank(victim);
 }
 
-BEHAVIOUR(death, ends_a_fence_and_the_survivors_form_a_smaller_group, .ranks = 3) {
-    die_under_waiters(2);
+/* Of three ranks, the last has died. */
+static void go_on_as_two(void) {
+    slotcomm_group *survivors;
     check_group_failed(2);
+    OK(slotcomm_shrink(me.group, &survivors));
     slotcomm_leave(me.group);
-    slotcomm_join_options smaller = SLOTCOMM_JOIN_OPTIONS(.rank = me.rank, .size = 2);
-    OK(slotcomm_join(me.session, &smaller, &me.group));
+    me.group = survivors;
+    CHECK(slotcomm_size(me.group) == 2 && slotcomm_rank(me.group) == me.rank);
     exchange_new_slots(0, 8);
     OK(try_write(looked_up(0, 1 - me.rank)));
     OK(slotcomm_fence(me.group, 0));
+}
+
+BEHAVIOUR(death, ends_a_fence_and_the_survivors_form_a_smaller_group, .ranks = 3) {
+    die_under_waiters(2);
+    go_on_as_two();
 }
 
 BEHAVIOUR(death, of_the_first_rank_ends_an_exchange, .ranks = 4) {
@@ -83,6 +87,7 @@ BEHAVIOUR(death, of_the_target_ends_large_copies_by_its_name, .ranks = 3) {
                                     : slotcomm_memcpy(own, 0, victim, 0, size)),
                SLOTCOMM_EDEAD, "rank 2");
     OK(try_write(looked_up(0, 1 - me.rank)));
+    go_on_as_two();
 }
 
 BEHAVIOUR(death, of_a_rank_that_could_write_ends_fence_slot, .ranks = 2) {
@@ -146,47 +151,16 @@ SCENARIO(death, a_stopped_process_is_alive, .ranks_on = {1, 2}) {
         FAILS(slotcomm_fence(me.group, 0), SLOTCOMM_ETIMEDOUT);
         OK(slotcomm_set_timeout(me.session, 0));
         write_word(slot, 0, 42);
+        notify(1);
+        await(1);
         continue_rank(2);
+    } else if (me.rank == 1) {
+        await(0);
+        OK(try_write(imported(token_of(new_slot(8), SLOTCOMM_READ_WRITE))));
+        notify(0);
     }
     meet();
     OK(slotcomm_fence(me.group, 0));
     CHECK_EQUAL(read_word(slot, 0), 42);
-}
-
-static void write_until_killed(const slotcomm_token *target, size_t size) {
-    OK(slotcomm_connect(NULL, &me.session));
-    slotcomm_slot *far = imported(*target), *own = new_slot(size);
-    token_of(own, SLOTCOMM_READ_WRITE);
-    for (;;) {
-        OK(slotcomm_memcpy(far, 0, own, 0, size));
-        OK(slotcomm_memcpy(own, 0, far, 0, size));
-        OK(slotcomm_flush(me.session));
-    }
-}
-
-BEHAVIOUR(death, amid_transfers_leaves_nothing_in_the_daemons, .ranks = 2, .own_daemons = true) {
-    slotcomm_token token = share_token(1, new_slot(4 * MIB), SLOTCOMM_READ_WRITE);
-    slotcomm_slot *target = imported(token), *own = new_slot(4 * MIB);
-    /* Whatever the daemons set up only on demand is set up before the count. */
-    OK(flushed(slotcomm_memcpy(target, 0, own, 0, 4 * MIB)));
-    OK(flushed(slotcomm_memcpy(own, 0, target, 0, 4 * MIB)));
-    meet();
-    uint64_t slots = status_number("slots"), bytes = status_number("bytes");
-    int descriptors = process_descriptors(daemon_of(me.node)->pid);
-    meet();
-
-    for (uint64_t round = 0, random = 1; round < 40 && me.rank == 0; round++) {
-        uint64_t before = received_count(target);
-        size_t size = (size_t)1 << random_below(&random, 23);
-        pid_t writer = process_fork();
-        if (writer == 0)
-            write_until_killed(&token, size);
-        EVENTUALLY(received_count(target) > before + round % 3);
-        kill(writer, SIGKILL);
-        CHECK_EQUAL(process_wait(writer), SIGNALLED + SIGKILL);
-    }
-    meet();
-    EVENTUALLY(status_number("slots") == slots && status_number("bytes") == bytes);
-    EVENTUALLY(process_descriptors(daemon_of(me.node)->pid) <= descriptors);
-    OK(slotcomm_fence(me.group, 0));
+    OK(try_write(share(2, 8, SLOTCOMM_READ_WRITE)));
 }

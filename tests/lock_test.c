@@ -62,8 +62,8 @@ BEHAVIOUR(lock, readers_share_but_do_not_pass_a_waiting_writer, .ranks = 3) {
     OK(slotcomm_unlock(slot, WHOLE));
 }
 
-/* Rank 0 owns the slot, and a waiter dies before the holder does. */
-static void pass_on(int holder, int doomed, const int heirs[2]) {
+/* Rank 0 owns the slot, and a waiter dies before the holder dies or unlocks. */
+static void pass_on(int holder, bool holder_dies, int doomed, const int heirs[2]) {
     slotcomm_slot *slot = share(0, 8, SLOTCOMM_READ_WRITE);
     bool inherited;
     if (me.rank == holder)
@@ -74,22 +74,29 @@ static void pass_on(int holder, int doomed, const int heirs[2]) {
         await_asleep(heirs[0]);
         await_asleep(heirs[1]);
         kill_rank(doomed);
-        kill_rank(holder);
+        if (holder_dies)
+            kill_rank(holder);
+        OK(slotcomm_unlock(slot, WHOLE));
+        return;
     }
     notify(holder);
     OK(slotcomm_lock(slot, WHOLE, SLOTCOMM_EXCLUSIVE, &inherited));
     uint64_t earlier = read_word(slot, 0);
-    CHECK_EQUAL(inherited, earlier == 0);
+    CHECK_EQUAL(inherited, holder_dies && earlier == 0);
     write_word(slot, 0, earlier + 1);
     OK(slotcomm_unlock(slot, WHOLE));
 }
 
 BEHAVIOUR(lock, passes_on_from_a_dead_holder_nearby, .ranks = 4) {
-    pass_on(1, 2, (int[]){0, 3});
+    pass_on(1, true, 2, (int[]){0, 3});
 }
 
 BEHAVIOUR(lock, passes_on_from_a_dead_holder_afar, .ranks = 4) {
-    pass_on(3, 1, (int[]){0, 2});
+    pass_on(3, true, 1, (int[]){0, 2});
+}
+
+BEHAVIOUR(lock, a_dead_waiter_blocks_nobody, .ranks = 4) {
+    pass_on(1, false, 3, (int[]){0, 2});
 }
 
 BEHAVIOUR(lock, a_death_that_nobody_waited_for_is_told_once, .ranks = 2) {

@@ -1,5 +1,6 @@
 /* A daemon that is killed, or that falls silent as if its node were cut off. */
 #include "tests/harness.h"
+#include "tests/harness/footprint.h"
 
 #include <string.h>
 
@@ -108,9 +109,11 @@ ACROSS_NODES(lost_daemon, a_late_failure_is_reported_once_and_delays_no_other_no
     kill_daemon(1);
     FAILS_SAYING(slotcomm_flush(me.session), SLOTCOMM_ENODE, daemon_of(1)->address);
     OK(slotcomm_flush(me.session));
+    FAILS_SAYING(try_write(doomed), SLOTCOMM_ENODE, daemon_of(1)->address);
+    OK(try_write(healthy));
+    check_idle(daemon_of(0)->pid);
     OK(slotcomm_release(doomed));
     CHECK_EQUAL(sent_count(own), 1);
-    OK(try_write(healthy));
 }
 
 ACROSS_NODES(lost_daemon, release_reports_a_failed_transfer_in_place_of_a_flush, .ranks_on = {1, 1},

@@ -57,6 +57,15 @@ BEHAVIOUR(slot, an_empty_slot_is_shared_and_takes_empty_transfers, .ranks = 2) {
         OK(flushed(slotcomm_memcpy(empty, 0, new_slot(0), 0, 0)));
     }
     OK(slotcomm_fence_slot(empty, 0, 2));
+
+    slotcomm_signal signal = {share(1, 8, SLOTCOMM_READ_WRITE), .value = 1, .add = true};
+    slotcomm_slot *offered = exchange_new_slots(0, 0), *other = looked_up(0, 1 - me.rank);
+    slotcomm_request *request;
+    OK(slotcomm_put_signal(other, 0, NULL, 0, &signal));
+    OK(slotcomm_memcpy_signal(other, 0, offered, 0, 0, &signal));
+    OK(slotcomm_submit_signal(other, offered, NULL, 0, &signal, &request));
+    OK(slotcomm_wait(&request));
+    OK(slotcomm_await(&(slotcomm_condition){signal.slot, 0, SLOTCOMM_EQ, .value = 6}, NULL));
 }
 
 BEHAVIOUR(slot, an_import_is_mapped_on_the_owners_node_only, .ranks = 2) {
@@ -149,22 +158,34 @@ BEHAVIOUR(slot, release_waits_for_the_transfers_through_either_end, .ranks = 2) 
               pattern_holds(bytes_of(target) + size, size, 2));
 }
 
-BEHAVIOUR(slot, a_release_under_a_large_write_harms_no_other_memory, .ranks = 2) {
+static void end_under_a_large_write(bool revokes) {
     size_t size = 16 * MIB;
-    slotcomm_slot *target = share(1, size, SLOTCOMM_READ_WRITE);
+    slotcomm_slot *before = new_slot(size), *own = new_slot(size), *after = new_slot(size);
+    slotcomm_token token = share_token(1, own, SLOTCOMM_READ_WRITE);
     if (me.rank == 0) {
-        slotcomm_slot *source = patterned_slot(size, 1);
-        notify(1);
-        SOON_FAILS(flushed(slotcomm_memcpy(target, 0, source, 0, size)), SLOTCOMM_ESTALE, "");
+        slotcomm_slot *target = imported(token);
+        pattern_fill(bytes_of(own), size, 1);
+        SOON_FAILS(flushed(slotcomm_memcpy(target, 0, own, 0, size)), SLOTCOMM_ESTALE, "");
         write_word(share(1, 8, SLOTCOMM_READ_WRITE), 0, 1);
         return;
     }
-    await(0);
-    EVENTUALLY(*(volatile char *)bytes_of(target) != 0);
-    OK(slotcomm_release(target));
-    slotcomm_slot *successor = new_slot(size);
+    EVENTUALLY(*(volatile char *)bytes_of(own) != 0);
+    OK(revokes ? slotcomm_revoke(own, &token) : slotcomm_release(own));
+    /* Within a node, the writer's own copy cannot be stopped. */
+    slotcomm_slot *reused = revokes && me.node != node_of(0) ? own : new_slot(size);
+    if (reused == own)
+        memset(bytes_of(own), 0, size);
     share(1, 8, SLOTCOMM_READ_WRITE);
-    CHECK(is_zero(bytes_of(successor), size));
+    CHECK(is_zero(bytes_of(reused), size));
+    CHECK(is_zero(bytes_of(before), size) && is_zero(bytes_of(after), size));
+}
+
+BEHAVIOUR(slot, a_release_under_a_large_write_harms_no_other_memory, .ranks = 2) {
+    end_under_a_large_write(false);
+}
+
+BEHAVIOUR(slot, a_revocation_under_a_large_write_harms_no_other_memory, .ranks = 2) {
+    end_under_a_large_write(true);
 }
 
 BEHAVIOUR(slot, memory_stays_charged_until_the_importer_lets_go, .ranks = 2, .own_daemons = true) {

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 static int try_import(slotcomm_token token) {
     slotcomm_slot *slot;
@@ -145,6 +146,16 @@ BEHAVIOUR(token, a_token_dies_with_its_slot, .ranks = 2) {
     FAILS(try_import(token), SLOTCOMM_ESTALE);
 }
 
+/* Only root can be another user. */
+static void transfer_as_bystander(void *token) {
+    if (geteuid() == 0)
+        become_user(65534);
+    else
+        OK(slotcomm_connect(NULL, &me.session));
+    slotcomm_slot *far = imported(*(slotcomm_token *)token);
+    OK(flushed(slotcomm_memcpy(far, 0, patterned_slot(MIB, 1), 0, MIB)));
+}
+
 BEHAVIOUR(token, a_token_of_an_earlier_daemon_is_stale, .ranks = 2, .own_daemons = true) {
     slotcomm_token old = share_token(1, new_slot(8), SLOTCOMM_READ_WRITE);
     slotcomm_slot *old_handle = imported(old);
@@ -164,6 +175,12 @@ BEHAVIOUR(token, a_token_of_an_earlier_daemon_is_stale, .ranks = 2, .own_daemons
     FAILS(try_import(old), SLOTCOMM_ESTALE);
     if (me.node != node_of(1))
         CHECK(try_write(old_handle) != 0);
+    slotcomm_slot *own = new_slot(MIB);
+    slotcomm_token token = share_token(1, own, SLOTCOMM_READ_WRITE);
+    if (me.rank == 0)
+        CHECK_EQUAL(process_call(transfer_as_bystander, &token), 0);
+    meet();
+    CHECK(me.rank == 0 || pattern_holds(bytes_of(own), MIB, 1));
     CHECK_EQUAL(read_word(fresh, 0), 0);
 }
 

@@ -1,7 +1,9 @@
 /* memcpy, put and get, and the flushes that complete them. */
-#include "tests/harness.h"
+#include "tests/harness/pinning.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* On both sides of each size at which a transfer may change its path. */
 static const size_t SIZES[] = {0,
@@ -173,10 +175,20 @@ SCENARIO(transfer, ranges_within_a_mapped_slot_may_overlap) {
 BEHAVIOUR(transfer, a_bad_range_changes_no_byte_and_counts_nothing, .ranks = 2) {
     static const struct {
         size_t offset, size;
-    } ranges[] = {
-        {0, 101},      {100, 1},        {101, 0},          {93, 8},
-        {SIZE_MAX, 1}, {1, SIZE_MAX},   {SIZE_MAX - 3, 8}, {SIZE_MAX / 2 + 1, SIZE_MAX / 2 + 1},
-        {4 * GIB, 8},  {0, 4 * GIB + 8}};
+    } ranges[] = {{0, 101},
+                  {100, 1},
+                  {101, 0},
+                  {93, 8},
+                  {SIZE_MAX, 1},
+                  {1, SIZE_MAX},
+                  {SIZE_MAX - 3, 8},
+                  {SIZE_MAX / 2 + 1, SIZE_MAX / 2 + 1},
+                  {4 * GIB, 8},
+                  {0, 4 * GIB + 8},
+                  {0, 4 * GIB},
+                  {0, 2 * GIB},
+                  {2 * GIB, 2 * GIB + 8},
+                  {4 * GIB - 1, 2}};
     slotcomm_slot *slot = share_pattern(1, 100, 1, SLOTCOMM_READ_WRITE), *own = new_slot(KIB);
     char buffer[KIB] = {0};
     for (size_t i = 0; i < COUNT_OF(ranges); i++) {
@@ -185,6 +197,15 @@ BEHAVIOUR(transfer, a_bad_range_changes_no_byte_and_counts_nothing, .ranks = 2) 
         FAILS(slotcomm_get(buffer, slot, offset, size), SLOTCOMM_ERANGE);
         FAILS(slotcomm_memcpy(slot, offset, own, 0, size), SLOTCOMM_ERANGE);
         FAILS(slotcomm_memcpy(own, 0, slot, offset, size), SLOTCOMM_ERANGE);
+    }
+    for (int bits = 32; bits <= 64; bits += 32) {
+        size_t count =
+            ((size_t)1 << (bits - 3)) + 1; /* of words, which make 8 bytes in so many bits */
+        FAILS(slotcomm_fill(slot, 0, buffer, 8, count), SLOTCOMM_ERANGE);
+        FAILS(slotcomm_accumulate(slot, 0, buffer, count, SLOTCOMM_INT64, SLOTCOMM_SUM),
+              SLOTCOMM_ERANGE);
+        FAILS(slotcomm_put_strided(slot, 0, 1, buffer, 1, 8, count), SLOTCOMM_ERANGE);
+        FAILS(slotcomm_get_strided(buffer, 1, slot, 0, 1, 8, count), SLOTCOMM_ERANGE);
     }
     FAILS(slotcomm_memcpy(slot, 0, own, KIB - 1, 2), SLOTCOMM_ERANGE);
     FAILS(slotcomm_memcpy(own, KIB - 1, slot, 0, 2), SLOTCOMM_ERANGE);
@@ -314,3 +335,44 @@ BEHAVIOUR(transfer, offsets_around_two_and_four_gibibytes_reach_the_right_bytes,
         meet();
     }
 }
+
+static const size_t MARKS[] = {0, 2 * GIB - 4, 4 * GIB - 4, 4 * GIB + 993};
+static slotcomm_slot *huge_target;
+static _Atomic bool huge_copy_is_over;
+
+/* Pages between the marks are given back as the copy touches them, to spare the node's memory. */
+static void copy_or_free_pages(int thread, void *own) {
+    while (thread == 1 && !huge_copy_is_over) {
+        for (size_t half = 0; half < 4 * GIB; half += 2 * GIB)
+            REQUIRE(madvise(bytes_of(own) + half + MIB, 2 * GIB - 2 * MIB, MADV_REMOVE) == 0);
+        usleep(50000);
+    }
+    if (thread == 1)
+        return;
+    if (me.rank == 0)
+        OK(flushed(slotcomm_memcpy(huge_target, 0, own, 0, slotcomm_slot_size(own) - 8)));
+    meet();
+    huge_copy_is_over = true;
+}
+
+static void copy_past_four_gibibytes(void) {
+    size_t size = MARKS[COUNT_OF(MARKS) - 1] + 8;
+    slotcomm_slot_options lazy = SLOTCOMM_SLOT_OPTIONS(.lazy = true);
+    slotcomm_slot *own;
+    OK(slotcomm_alloc(me.session, size + 8, &lazy, &own));
+    huge_target = share_slot(1, own, SLOTCOMM_READ_WRITE);
+    for (size_t i = 0; i < COUNT_OF(MARKS) && me.rank == 0; i++)
+        write_word(own, MARKS[i], ~i);
+    write_word(own, size, me.rank);
+    in_threads(2, copy_or_free_pages, own);
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
+        CHECK_EQUAL(read_word(huge_target, MARKS[i]), ~i);
+    CHECK_EQUAL(read_word(huge_target, size), 1);
+}
+
+#define PAST_FOUR_GIBIBYTES(layout, ...)                                                           \
+    IF_PINNING_OF(false, transfer, a_length_past_four_gibibytes_moves_the_last_byte_##layout,      \
+                  copy_past_four_gibibytes, .ranks = 2, __VA_ARGS__)
+PAST_FOUR_GIBIBYTES(on_one_node, .nodes = 1)
+PAST_FOUR_GIBIBYTES(across_nodes, .nodes = 2)
+PAST_FOUR_GIBIBYTES(by_fabric, .nodes = 2, .by_fabric = true)

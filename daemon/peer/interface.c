@@ -3,9 +3,12 @@
 #include "daemon/amount.h"
 #include "proto/error.h"
 #include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 /* Which of the node's addresses will do. */
 struct wish {
@@ -28,6 +31,18 @@ static bool carries_default_route(const char *interface) {
     return found;
 }
 
+static bool is_bridge(const char *interface) {
+    struct ethtool_drvinfo about = {.cmd = ETHTOOL_GDRVINFO};
+    struct ifreq request = {.ifr_data = (void *)&about};
+    (void)snprintf(request.ifr_name, sizeof request.ifr_name, "%s", interface);
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return false;
+    bool known = ioctl(fd, SIOCETHTOOL, &request) == 0;
+    close(fd);
+    return known && strcmp(about.driver, "bridge") == 0;
+}
+
 static bool suits(const struct ifaddrs *interface, const struct wish *wish) {
     const struct sockaddr_in6 *v6 = (const void *)interface->ifa_addr;
     if (!v6 || !(interface->ifa_flags & IFF_UP) ||
@@ -40,11 +55,12 @@ static bool suits(const struct ifaddrs *interface, const struct wish *wish) {
     return address_common_bits(&address, &wish->subnet) >= wish->bits;
 }
 
-/* Higher is better. A bridge that leads nowhere has no carrier and no default route. */
+/* Higher is better. A bridge that leads only to containers can have a carrier, and a cluster's
+ * network need not have the default route. */
 static int merit(const struct ifaddrs *interface, int family) {
-    return 1 + (interface->ifa_addr->sa_family == family) +
-           2 * !(interface->ifa_flags & IFF_LOOPBACK) + 4 * !!(interface->ifa_flags & IFF_RUNNING) +
-           8 * carries_default_route(interface->ifa_name);
+    return 1 + (interface->ifa_addr->sa_family == family) + 2 * !is_bridge(interface->ifa_name) +
+           4 * !(interface->ifa_flags & IFF_LOOPBACK) + 8 * !!(interface->ifa_flags & IFF_RUNNING) +
+           16 * carries_default_route(interface->ifa_name);
 }
 
 static int choose(const struct wish *wish, const char *listen, struct address *out) {
