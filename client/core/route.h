@@ -2,6 +2,7 @@
  * submitted to the calling thread's lane. */
 #pragma once
 
+#include "client/core/assist.h"
 #include "client/core/counts.h"
 #include "client/core/stage.h"
 
@@ -44,7 +45,9 @@ int route_there(slotcomm_slot *far, const struct op *op, const struct near *near
 ALWAYS_INLINE int route(slotcomm_slot *slot, const struct op *op, const struct near *near) {
     if (slot->route)
         return route_there_inline(slot, op, near);
-    op_apply(op, slot->header, slot->data, near->input, near->output);
+    if (likely(op->length < ASSIST_SMALLEST) || !op_is_plain(op) ||
+        !assist_apply(slot, *op, near->slot, op_writes(op) ? near->input : near->output))
+        op_apply(op, slot->header, slot->data, near->input, near->output);
     if (!(op->flags & OP_COUNTED))
         return op_writes(op) ? slot_ring(slot) : 0;
     slot_count(slot, op_writes(op), 1);
