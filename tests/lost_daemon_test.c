@@ -55,6 +55,7 @@ static void lose_node_under_waiters(void (*lose)(int node)) {
         lose(1);
         return;
     }
+    OK(slotcomm_set_timeout(me.session, me.rank == 1 ? UINT64_MAX : 0)); /* so it is no standoff */
     notify(me.last);
     FAILS_SAYING(me.rank == 0   ? slotcomm_fence(me.group, 0)
                  : me.rank == 1 ? slotcomm_exchange(me.group, 1, NULL, 0)
