@@ -137,8 +137,7 @@ int command_put(int argc, char **argv) {
 static slotcomm_open_options read_owner(int argc, char **argv) {
     static const struct option options[] = {
         {"user", required_argument, NULL, 'u'}, HELP_OPTION, {0}};
-    slotcomm_open_options owner =
-        SLOTCOMM_OPEN_OPTIONS(.access = SLOTCOMM_READ, .whose = SLOTCOMM_OF_ANYONE);
+    slotcomm_open_options owner = SLOTCOMM_OPEN_OPTIONS(.access = SLOTCOMM_READ);
     while (next_option(argc, argv, "h", options) == 'u') {
         const struct passwd *user = getpwnam(optarg);
         owner.whose = SLOTCOMM_OF_USER;
@@ -153,6 +152,22 @@ static void write_fully(int fd, const char *path, const char *bytes, size_t size
             fail_on("write", path);
 }
 
+/* Anybody can share a name, so nobody's but root's stands in for the caller's own. */
+static slotcomm_slot *open_named(slotcomm_session *session, const char *name,
+                                 slotcomm_open_options owner) {
+    slotcomm_slot *slot;
+    int code = slotcomm_open(session, name, &owner, &slot);
+    if (code == SLOTCOMM_ENOENT && owner.whose == SLOTCOMM_OWN) {
+        owner.whose = SLOTCOMM_OF_USER;
+        owner.uid = 0;
+        if ((code = slotcomm_open(session, name, &owner, &slot)) == SLOTCOMM_ENOENT)
+            errx(EXIT_FAILURE, "%s, or give --user for one that another user shares",
+                 slotcomm_last_error());
+    }
+    must(code);
+    return slot;
+}
+
 int command_get(int argc, char **argv) {
     static char piece[PIECE];
     slotcomm_open_options owner = read_owner(argc, argv);
@@ -160,8 +175,7 @@ int command_get(int argc, char **argv) {
         usage_error("get takes a name, and perhaps a file");
     const char *path = argv[optind + 1] ?: "-";
     slotcomm_session *session = query_connect();
-    slotcomm_slot *slot;
-    must(slotcomm_open(session, argv[optind], &owner, &slot));
+    slotcomm_slot *slot = open_named(session, argv[optind], owner);
     int fd = is_standard_stream(path) ? STDOUT_FILENO : creat(path, DEFFILEMODE);
     if (fd < 0)
         fail_on("write", path);

@@ -24,7 +24,7 @@ static const struct command {
      "Store FILE, or - for the input, as a persistent slot, in place of any of that name.\n"
      "      --group, --everyone  let a Unix group or all users read it; with --writable, write it"},
     {"get", command_get, "[--user USER] [HOST/]NAME [FILE]",
-     "Write a named slot, yours or else one shared with you, to FILE or the output."},
+     "Write a named slot, USER's, else yours, else root's, to FILE or the output."},
     {"rm", command_rm, "[--user USER] NAME...",
      "Remove names, and the persistent slots behind them."},
     {"names", command_inspect, "[--json]", "List your named slots; root sees everyone's."},

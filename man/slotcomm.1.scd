@@ -23,7 +23,7 @@ slotcomm - start slotcomm jobs and inspect the node's daemon
 
 *get* [*--user* _user_] [_host_/]_name_ [_file_]
 	Write a named slot to _file_ or standard output: _user_'s, else your own,
-	else the one that another user shares with you.
+	else the one that root shares with you.
 
 *rm* [*--user* _user_] _name_...
 	Remove names, and the persistent slots behind them. Only root can remove

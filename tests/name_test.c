@@ -2,6 +2,7 @@
 #include "tests/harness.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { STRANGER = 65534 };
 
@@ -113,4 +114,32 @@ SCENARIO(name, the_shell_puts_gets_and_removes, .nodes = 2, .ranks_on = {1, 0}, 
     EXITS(0, "cmp", "in", "out");
     SAYS(EXITS(0, "slotcomm", "ping", daemon_of(0)->address), output, "put_per_second");
     SAYS(EXITS(0, "slotcomm", "top", "--json"), output, daemon_of(0)->address);
+}
+
+static void share_uid_as(const char *name) {
+    char text[16];
+    size_t size = snprintf(text, sizeof text, "%u", getuid());
+    slotcomm_slot *slot = new_slot(size);
+    memcpy(bytes_of(slot), text, size);
+    OK(PUBLISH(slot, name, .audience = SLOTCOMM_EVERYONE));
+}
+
+SCENARIO(name, the_shell_gets_another_users_slot_only_on_request, .ranks = 3, .own_daemons = true,
+         .unjoined = true, .needs_root = true) {
+    if (me.rank == 1) {
+        become_user(STRANGER);
+        share_uid_as("planted");
+    }
+    if (me.rank < 2)
+        share_uid_as("official");
+    meet();
+    if (me.rank < 2)
+        return;
+    /* The build may lie where other users cannot go. */
+    EXITS(0, "sh", "-c", "cp " PROGRAM_DIR "/slotcomm " PROGRAM_DIR "/../lib/libslotcomm.so* .");
+    setenv("LD_LIBRARY_PATH", me.directory, true);
+    become_user(STRANGER - 1);
+    SAYS(EXITS(1, "./slotcomm", "get", "planted"), errors, "--user");
+    CHECK_TEXT(EXITS(0, "./slotcomm", "get", "--user", "65534", "planted").output, "65534");
+    CHECK_TEXT(EXITS(0, "./slotcomm", "get", "official").output, "0");
 }

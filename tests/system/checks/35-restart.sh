@@ -33,8 +33,8 @@ eventually says "$before" kept
 
 as 1002 share-file fetch "$token" after-restart
 cmp data after-restart
-as 1002 slotcomm get dataset | cmp - data
-says "no slot" fails as 1002 slotcomm get secret
+as 1002 slotcomm get --user 1001 dataset | cmp - data
+says "no slot" fails as 1002 slotcomm get --user 1001 secret
 slotcomm end "$(slotcomm sessions --json | grep -B2 "\"pid\": $offerer," | grep -oP '"id": \K\d+')"
 fails as 1002 share-file fetch "$token" after-end
 kill "$offerer" || true
