@@ -90,6 +90,11 @@ int store_open(void) {
                     "version %u; it is untouched, so install the release that wrote it, or discard "
                     "it with `systemctl stop slotcommd`",
                     store->version, STORE_VERSION);
+    /* The last run may have died after it had counted a record and before it touched it. */
+    off_t written = lseek(store_fd, 0, SEEK_HOLE) / (off_t)sizeof *records;
+    if (!store->used || store->used > MIN(written + 1, STORE_CAPACITY))
+        return fail(SLOTCOMM_EPROTOCOL, "the state that systemd has kept is damaged; discard it "
+                                        "with `systemctl stop slotcommd`");
     store->started_at = now_ns();
     reviving = true;
     object_capacity = store->used;
@@ -102,6 +107,7 @@ void store_close(void) {
         munmap(records, STORE_SIZE);
     close(store_fd);
     free((void *)objects);
+    objects = NULL;
 }
 
 void *store_add(enum record_kind kind, void *object) {
@@ -180,6 +186,32 @@ void store_revive(enum record_kind kind, void *(*revive)(void *body)) {
             void *object = revive(&records[number].body); /* which may move `objects` */
             objects[number] = object;
         }
+}
+
+bool store_flags_are_sound(const bool *first, const bool *last) {
+    for (const uint8_t *byte = (const uint8_t *)first; byte <= (const uint8_t *)last; byte++)
+        if (*byte > 1)
+            return false;
+    return true;
+}
+
+static int take_if(uint64_t *tag, mode_t type, uint64_t size) {
+    struct stat status;
+    int fd = keeper_take(tag);
+    if (fd < 0 || (fstat(fd, &status) == 0 && (status.st_mode & S_IFMT) == type &&
+                   (uint64_t)status.st_size == size))
+        return fd;
+    close(fd);
+    keeper_drop(tag);
+    return -1;
+}
+
+int store_take_memory(uint64_t *tag, uint64_t size) {
+    return take_if(tag, S_IFREG, size);
+}
+
+int store_take_socket(uint64_t *tag) {
+    return take_if(tag, S_IFSOCK, 0);
 }
 
 void store_sweep(void) {

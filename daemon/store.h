@@ -116,6 +116,14 @@ bool store_read_annex(const void *body, void *into, size_t size);
 void store_revive(enum record_kind kind, void *(*revive)(void *body));
 void store_sweep(void);
 
+/* A stray write may be what ended the last run, and a record that crashed this one would crash all
+ * later ones. So `revive` refuses a record that cannot be true, with the help of these. The first
+ * looks at adjacent flags; the others are keeper_take for a descriptor that is what it should be.
+ */
+bool store_flags_are_sound(const bool *first, const bool *last);
+int store_take_memory(uint64_t *tag, uint64_t size);
+int store_take_socket(uint64_t *tag);
+
 /* Keeps the compiler from moving a write to the store past one that depends on it. */
 static inline void store_order(void) {
     atomic_signal_fence(memory_order_seq_cst);

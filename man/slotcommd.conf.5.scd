@@ -13,7 +13,7 @@ which an empty value selects too, and is also an option of *slotcommd*(8).
 A size is a number of bytes or has a unit: 4G and 4 GiB are powers of 1024, 4 GB
 is one of 1000. 50% is a share of the node's memory.
 
-SIGHUP applies the limits, the keys and *log-level*. The rest takes a restart.
+SIGHUP applies the limits, the keys, *peer-ports* and *log-level*. The rest takes a restart.
 
 # SETTINGS
 
@@ -53,6 +53,12 @@ SIGHUP applies the limits, the keys and *log-level*. The rest takes a restart.
 	How long another daemon may be silent before it counts as lost, from 100
 	to 600000. Give all nodes the same. Default: 3500.
 
+*peer-ports*
+	Where a user can have the daemon call. With usual, the default, that is port
+	7117, the daemon's own port, and the address in a token that was made under
+	the cluster key. Set any if daemons that serve several users have different
+	fixed ports.
+
 *log-level*
 	error, warning or info. Default: info.
 
@@ -75,7 +81,8 @@ limit takes nothing away; it refuses what comes next.
 
 *max-user-mappings*, *max-node-mappings*
 	The daemon's mappings, of which a slot above 1 MiB or an adopted one takes
-	two. Default: 50% and 60% of vm.max_map_count.
+	two, and a membership of a group one.
+	Default: 50% and 60% of vm.max_map_count.
 
 # EXAMPLE
 

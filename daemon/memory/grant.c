@@ -5,6 +5,11 @@
 #include <utlist.h>
 
 static struct grant *grants;
+static void (*stamp_secret)(struct secret *secret);
+
+void grants_stamp_with(void (*stamp)(struct secret *secret)) {
+    stamp_secret = stamp;
+}
 
 struct countdown *countdown_share(struct countdown *countdown) {
     if (countdown)
@@ -31,6 +36,8 @@ int grant_create(struct slot *slot, slotcomm_access access, struct grant **out) 
     struct grant_record *record = store_add(RECORD_GRANT, grant);
     record->access = access;
     randombytes_buf(&record->secret, sizeof record->secret);
+    if (stamp_secret)
+        stamp_secret(&record->secret);
     record->slot = store_number(slot->record); /* last, so that no run finds it without a secret */
     *grant = (struct grant){.record = record, .slot = slot, .charge = charge};
     list(grant);

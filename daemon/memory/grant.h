@@ -31,6 +31,8 @@ struct grant {
     UT_hash_handle hh;
 };
 
+/* `stamp` then finishes each new secret. */
+void grants_stamp_with(void (*stamp)(struct secret *secret));
 int grant_create(struct slot *slot, slotcomm_access access, struct grant **out);
 struct token grant_token(const struct grant *grant);
 void grants_restore(void);

@@ -178,13 +178,19 @@ int name_look_up(const struct message *inquiry, struct token *out) {
     return 0;
 }
 
+static bool are_a_pair(struct grant *const grants[2]) {
+    return grants[0] && grants[1] && grants[0] != grants[1] && grants[0]->slot == grants[1]->slot &&
+           !grants[0]->slot->name;
+}
+
 static void *revive(void *body) {
     struct name_record *record = body;
     struct grant *grants[2] = {store_object(RECORD_GRANT, record->grants[0]),
                                store_object(RECORD_GRANT, record->grants[1])};
     struct name *name = must(calloc(1, sizeof *name + record->length + 1));
-    if (!record->serial || !grants[0] || !grants[1] ||
-        !store_read_annex(record, name->text, record->length)) {
+    if (!record->serial || !are_a_pair(grants) ||
+        !store_read_annex(record, name->text, record->length) ||
+        name_check((struct bytes){name->text, record->length})) {
         free(name);
         return NULL;
     }

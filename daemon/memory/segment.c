@@ -58,12 +58,15 @@ void segment_clear(const struct segment *segment, size_t offset, size_t size) {
 
 static void *revive(void *body) {
     struct segment_record *record = body;
-    int fd = keeper_take(&record->tag);
+    if (!store_flags_are_sound(&record->mapped_whole, &record->mapped_whole))
+        return NULL;
+    int fd = store_take_memory(&record->tag, record->size);
     if (fd < 0)
         return NULL;
     struct segment *segment = NEW(struct segment);
-    *segment = (struct segment){
-        record, fd, record->mapped_whole ? must(map_shared(fd, 0, record->size)) : NULL, 1};
+    /* Its slots can map their own parts if this fails. */
+    *segment = (struct segment){record, fd,
+                                record->mapped_whole ? map_shared(fd, 0, record->size) : NULL, 1};
     return segment;
 }
 

@@ -124,9 +124,11 @@ static int place(struct slot *slot, struct segment *segment, size_t header_offse
         return 0;
     }
     slot->header = map_shared(segment->fd, header_offset, page_size());
-    uint8_t *pages = map_shared(segment->fd, data_offset - data_lead(slot), data_span(slot));
+    uint8_t *pages = slot->header
+                         ? map_shared(segment->fd, data_offset - data_lead(slot), data_span(slot))
+                         : NULL;
     slot->data = pages ? pages + data_lead(slot) : NULL;
-    return slot->header && pages ? 0 : fail_system("map a slot in the daemon");
+    return pages ? 0 : fail_system("map a slot in the daemon");
 }
 
 static int finish(struct slot *slot, int code) {
@@ -199,16 +201,30 @@ void slot_owner_end(struct slot_owner *owner) {
     *owner = (struct slot_owner){0};
 }
 
+static bool fits_segment(const struct slot_record *record, const struct segment *segment) {
+    size_t header_alignment = segment->base ? CACHE_LINE : page_size();
+    return record->kind < SLOT_KIND_COUNT && record->fate < FATE_COUNT &&
+           record->header_offset % header_alignment == 0 &&
+           (record->kind == SLOT_ADOPTED || record->data_offset % CACHE_LINE == 0) &&
+           range_fits(record->header_offset, sizeof(struct slot_header), segment->record->size) &&
+           range_fits(record->data_offset, MAX(record->size, 1), segment->record->size);
+}
+
 /* The last run may have died with a range locked, and its vigils have gone with it. */
 static void *revive(void *body) {
     struct slot_record *record = body;
     struct segment *segment = store_object(RECORD_SEGMENT, record->segment);
-    if (!segment)
+    if (!segment || !fits_segment(record, segment))
         return NULL;
     struct slot *slot = NEW(struct slot);
     *slot = (struct slot){.record = record, .size = record->size, .references = 1};
-    must(!slot_cost_take(&slot->cost, record->uid, slot->size, record->kind) &&
-         !place(slot, segment_ref(segment), record->header_offset, record->data_offset));
+    int code = slot_cost_take(&slot->cost, record->uid, slot->size, record->kind);
+    code = code ?: place(slot, segment_ref(segment), record->header_offset, record->data_offset);
+    if (code) {
+        log_error("lost a slot of user %u: %s", record->uid, error_sentence());
+        slot_unref(slot);
+        return NULL;
+    }
     ranges_take_from(&slot->header->ranges, RANGE_DAEMON);
     atomic_store(&slot->header->ranges.wanted, 0);
     atomic_store(&slot->header->watched, false);
@@ -223,8 +239,10 @@ void slots_restore(void) {
 
 void slot_owner_restore(struct slot_owner *owner) {
     struct segment *mirror = store_object(RECORD_SEGMENT, owner->session->mirror);
-    owner->mirror = mirror ? segment_ref(mirror) : NULL;
-    if (!mirror)
+    bool is_sound = mirror && mirror->record->size == MIRROR_SIZE &&
+                    owner->session->adoptions < MIRROR_HEADERS / page_size();
+    owner->mirror = is_sound ? segment_ref(mirror) : NULL;
+    if (!is_sound)
         owner->session->mirror = 0;
 }
 

@@ -186,8 +186,11 @@ static void *revive(void *body) {
     if (!claimant || record->received < sizeof head ||
         !store_read_annex(record, &head, sizeof head))
         return NULL;
-    struct lesson *lesson =
-        must(begin_lesson(CONTAINER_OF(claimant, struct guest, claimant), record->number, &head));
+    struct guest *guest = CONTAINER_OF(claimant, struct guest, claimant);
+    bool fits = record->received <= pattern_list_bytes(pattern_index_size(&head), head.count);
+    struct lesson *lesson = fits ? begin_lesson(guest, record->number, &head) : NULL;
+    if (!lesson)
+        return NULL;
     lesson->record = record;
     lesson->received = record->received;
     must(store_read_annex(record, (char *)lesson + offsetof(struct lesson, pattern),

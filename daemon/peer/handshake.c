@@ -7,6 +7,7 @@
 #include "daemon/peer/key.h"
 #include "daemon/store.h"
 #include <sodium.h>
+#include <sys/resource.h>
 #include <utlist.h>
 #include <uv.h>
 
@@ -33,6 +34,7 @@ struct greeting {
 };
 
 static struct greeting *greetings;
+static size_t callers; /* how many of them are an acceptor's */
 static bool closed;
 
 static void on_timer_closed(uv_handle_t *timer) {
@@ -47,6 +49,7 @@ static void end(struct greeting *greeting) {
         greeting->peer->dialling = NULL;
     watch_close(greeting->watch);
     greeting->watch = NULL;
+    callers -= greeting->side == SIDE_ACCEPTOR;
     DL_DELETE(greetings, greeting);
     uv_close((uv_handle_t *)&greeting->timer, on_timer_closed);
 }
@@ -314,11 +317,25 @@ static void on_deadline(uv_timer_t *timer) {
     end((struct greeting *)timer);
 }
 
+/* Strangers must leave descriptors for clients and peers. A daemon answers at once, so the caller
+ * who has waited longest is the least likely to be one. */
+static void make_room(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) || callers < MAX(files.rlim_cur / 4, 1))
+        return;
+    struct greeting *oldest;
+    DL_SEARCH_SCALAR(greetings, oldest, side, SIDE_ACCEPTOR);
+    if (oldest)
+        end(oldest);
+}
+
 void handshake_accept(int fd, bool starved) {
     if (starved) {
         close(fd);
         return;
     }
+    make_room();
+    callers++;
     struct greeting *greeting = begin(SIDE_ACCEPTOR);
     greeting->watch = watch_open(fd, UV_READABLE, on_readable, greeting);
     uv_timer_start(&greeting->timer, on_deadline, PEER_TIMEOUT / MILLISECOND, 0);

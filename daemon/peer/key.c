@@ -8,7 +8,7 @@
 
 _Static_assert(sizeof((struct link_key *)0)->sealing == crypto_secretbox_KEYBYTES, "a whole key");
 
-enum { KEY_SIZE = crypto_generichash_KEYBYTES };
+enum { KEY_SIZE = crypto_generichash_KEYBYTES, STAMP_SIZE = 4 };
 
 static struct keyring {
     size_t count;
@@ -87,6 +87,29 @@ struct link_key key_derive(size_t which, const uint8_t nonces[2][NONCE_SIZE]) {
     crypto_generichash((uint8_t *)&key, sizeof key, (const uint8_t *)nonces, (size_t)2 * NONCE_SIZE,
                        in_use.keys[MIN(which, in_use.count - 1)], KEY_SIZE);
     return key;
+}
+
+static void stamp_with(size_t which, const struct address *owner, struct secret *secret) {
+    uint8_t *stamp = secret->bytes + sizeof *secret - STAMP_SIZE, mac[crypto_generichash_BYTES_MIN];
+    memset(stamp, 0, STAMP_SIZE);
+    struct token token = token_make(owner, secret);
+    crypto_generichash(mac, sizeof mac, (const uint8_t *)&token, sizeof token, in_use.keys[which],
+                       KEY_SIZE);
+    memcpy(stamp, mac, STAMP_SIZE);
+}
+
+void key_stamp(const struct address *owner, struct secret *secret) {
+    stamp_with(0, owner, secret);
+}
+
+bool key_has_stamped(const struct address *owner, const struct secret *secret) {
+    for (size_t which = 0; which < in_use.count; which++) {
+        struct secret expected = *secret;
+        stamp_with(which, owner, &expected);
+        if (sodium_memcmp(&expected, secret, sizeof expected) == 0)
+            return true;
+    }
+    return false;
 }
 
 void key_seal(const struct link_key *key, enum side sender, struct bytes plain,

@@ -23,6 +23,10 @@ size_t keys_count(void);
 /* Both nonces are fresh, so nothing sealed for an earlier link opens. */
 struct link_key key_derive(size_t which, const uint8_t nonces[2][NONCE_SIZE]);
 
+/* Puts a MAC over the address and the rest of the secret in the secret's last four bytes. */
+void key_stamp(const struct address *owner, struct secret *secret);
+bool key_has_stamped(const struct address *owner, const struct secret *secret);
+
 /* Each side seals one message. Both append to `out`. */
 void key_seal(const struct link_key *key, enum side sender, struct bytes plain, struct buffer *out);
 bool key_unseal(const struct link_key *key, enum side sender, struct bytes sealed,

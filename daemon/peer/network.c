@@ -7,6 +7,7 @@
 #include "daemon/peer/handshake.h"
 #include "daemon/peer/interface.h"
 #include "daemon/peer/key.h"
+#include "daemon/peer/reach.h"
 #include "daemon/peer/stream.h"
 #include <fcntl.h>
 
@@ -84,8 +85,11 @@ int network_open(void) {
     if (!config.listen)
         return 0;
     struct address bound;
-    int code = prepare(&bound, &store->address) ?: listen_at(&bound);
+    int code = prepare(&bound, &store->address);
     if (code)
+        return code;
+    reach_open(!address_port(&bound));
+    if ((code = listen_at(&bound)))
         return code;
     address_set_port(&store->address, address_port(&bound));
     code = open_fabric();

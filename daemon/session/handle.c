@@ -4,6 +4,7 @@
 #include "daemon/session/lane.h"
 
 #include "daemon/memory/name.h"
+#include "daemon/peer/reach.h"
 #include "daemon/session/promise.h"
 
 struct handle *handle_find(struct session *session, uint64_t number) {
@@ -190,6 +191,7 @@ int handle_import(struct session *session, const struct message *request) {
     int code = token_check(token);
     if (!code && (!address_is_set(&token->owner) || address_equal(&token->owner, &store->address)))
         code = grant_find(token, &grant);
+    code = code ?: reach_token(token, session->record->uid);
     code = code ?: create(session, request->handle, NULL, &handle);
     if (code)
         return code;
@@ -296,6 +298,18 @@ static enum fate restore_proxied(struct handle *handle) {
     return fate;
 }
 
+static bool is_sound(const struct handle_record *record, const struct session *session,
+                     const struct slot *slot) {
+    if (!session->page || record->fate >= FATE_COUNT ||
+        !store_flags_are_sound(&record->owns, &record->writable))
+        return false;
+    if (!slot)
+        return !record->slot && !record->owns;
+    const struct grant *grant = store_object(RECORD_GRANT, record->grant);
+    return !record->request && slot->record->uid == session->record->uid &&
+           (record->owns ? !slot->has_owner : !grant || grant->slot == slot);
+}
+
 static void *revive(void *body) {
     struct handle_record *record = body;
     struct session *session = store_object(RECORD_SESSION, record->session);
@@ -303,12 +317,11 @@ static void *revive(void *body) {
     struct handle *handle;
     if (!session || (!record->fate && !record->request))
         return NULL;
-    if (record->slot && !slot) {
-        error_set("systemd did not keep one of its slots");
+    if (!is_sound(record, session, slot) || create(session, record->number, record, &handle)) {
+        error_set("one of its slots did not outlast the restart");
         session_expel(session);
         return NULL;
     }
-    must(!create(session, record->number, record, &handle));
     handle->writable = record->writable;
     if (!record->request)
         set_fate(handle, slot ? restore_mapped(handle, slot) : restore_proxied(handle));

@@ -2,6 +2,7 @@
 
 #include "daemon/memory/name.h"
 #include "daemon/peer/inquiry.h"
+#include "daemon/peer/reach.h"
 #include "daemon/session/handle.h"
 #include "daemon/session/promise.h"
 #include <limits.h>
@@ -41,9 +42,14 @@ int naming_look_up(struct session *session, const struct message *request) {
                               .kind = request->kind,
                               .key = request->key,
                               .flag = request->flag};
-    int code = unix_groups_of(session, &inquiry.data);
+    const struct address *place = peer_meant_by(&request->address);
+    struct charge charge;
+    int code = request->text.size > MAX_NAME ? name_check(request->text) : 0;
+    code = code ?: unix_groups_of(session, &inquiry.data);
+    code = code ?: reach_address(place, session->record->uid);
+    code = code ?: charge_take(&charge, session->record->uid, RESOURCE_REFERENCES, 1);
     if (!code)
-        inquiry_send(peer_at(peer_meant_by(&request->address)), inquiry, promise_keep,
-                     promise_make(session, request->id, SLOTCOMM_ESTALE));
+        inquiry_send(peer_at(place), inquiry, promise_keep,
+                     promise_make(session, request->id, SLOTCOMM_ESTALE, charge));
     return code;
 }

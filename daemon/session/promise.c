@@ -14,12 +14,15 @@ struct promise {
     struct promise_record *record;
     struct session *session; /* NULL once that has ended */
     uint64_t request;        /* enters the record once the work is done */
+    struct charge charge;
     struct promise *prev, *next;
 };
 
-struct promise *promise_make(struct session *session, uint64_t id, int code_after_restart) {
+struct promise *promise_make(struct session *session, uint64_t id, int code_after_restart,
+                             struct charge charge) {
     struct promise *promise = NEW(struct promise);
-    *promise = (struct promise){.record = store_add(RECORD_PROMISE, promise), .session = session};
+    *promise = (struct promise){
+        .record = store_add(RECORD_PROMISE, promise), .session = session, .charge = charge};
     *promise->record =
         (struct promise_record){id, store_number(session->record), code_after_restart};
     DL_APPEND(session->promises, promise);
@@ -38,6 +41,7 @@ void promise_keep(void *promise, int code, const struct message *fields) {
         session_reply(kept->session, kept->record->id, code, fields, -1);
         release_from(kept->session, kept);
     }
+    charge_return(&kept->charge);
     free(kept);
 }
 
@@ -46,7 +50,7 @@ static void on_all_stopped(struct countdown *countdown) {
 }
 
 struct countdown *promise_when_stopped(struct session *session, const struct message *request) {
-    struct promise *promise = promise_make(session, 0, 0);
+    struct promise *promise = promise_make(session, 0, 0, (struct charge){0});
     promise->countdown = (struct countdown){1, on_all_stopped};
     promise->request = request->id;
     return &promise->countdown;

@@ -7,7 +7,8 @@
 struct promise;
 
 /* `code_after_restart` is what the next run would answer. */
-struct promise *promise_make(struct session *session, uint64_t id, int code_after_restart);
+struct promise *promise_make(struct session *session, uint64_t id, int code_after_restart,
+                             struct charge charge);
 /* Frees it. It fits inquiry_callback. */
 void promise_keep(void *promise, int code, const struct message *fields);
 

@@ -1,22 +1,33 @@
 #include "daemon/session/seat.h"
 
 #include "daemon/log.h"
-
+#include "daemon/peer/reach.h"
 #include "daemon/session/handle.h"
 #include <utlist.h>
 
 struct seat {
     struct membership membership;
     struct session *session;
-    struct charge charge;
+    struct charge reference, mapping; /* the mapping is of its group's roster */
     struct seat *prev, *next;
 };
+
+static int take_charges(struct seat *seat) {
+    uint32_t uid = seat->session->record->uid;
+    return charge_take(&seat->reference, uid, RESOURCE_REFERENCES, 1)
+               ?: charge_take(&seat->mapping, uid, RESOURCE_MAPPINGS, 1);
+}
+
+static void discard(struct seat *seat) {
+    charge_return(&seat->reference);
+    charge_return(&seat->mapping);
+    free(seat);
+}
 
 static void end(struct seat *seat, enum fate fate) {
     membership_end(&seat->membership, fate);
     DL_DELETE(seat->session->seats, seat);
-    charge_return(&seat->charge);
-    free(seat);
+    discard(seat);
 }
 
 static void on_joined(struct membership *membership, int code, const struct peer *unreached) {
@@ -58,11 +69,11 @@ int seat_join(struct session *session, const struct message *request) {
     if (code)
         return code;
     struct seat *seat = create(session, inbox->slot);
-    code = charge_take(&seat->charge, session->record->uid, RESOURCE_REFERENCES, 1);
+    code =
+        take_charges(seat) ?: reach_address(peer_meant_by(&request->address), session->record->uid);
     code = code ?: membership_join(&seat->membership, request);
     if (code) {
-        charge_return(&seat->charge);
-        free(seat);
+        discard(seat);
         return code;
     }
     DL_APPEND(session->seats, seat);
@@ -105,7 +116,7 @@ static void *revive(void *body) {
     struct membership_record *record = body;
     struct session *session = store_object(RECORD_SESSION, record->session);
     struct slot *inbox = store_object(RECORD_SLOT, record->inbox);
-    if (!session || !inbox)
+    if (!session || !session->page || !inbox)
         return NULL;
     struct seat *seat = create(session, inbox);
     if (!membership_restore(&seat->membership, record)) {
@@ -114,7 +125,7 @@ static void *revive(void *body) {
         session_expel(session);
         return NULL;
     }
-    must(!charge_take(&seat->charge, session->record->uid, RESOURCE_REFERENCES, 1));
+    must(!take_charges(seat));
     DL_APPEND(session->seats, seat);
     if (record->group && record->request)
         on_joined(&seat->membership, 0, NULL);

@@ -8,6 +8,7 @@
 #include "daemon/session/promise.h"
 #include "daemon/session/request.h"
 #include "daemon/session/seat.h"
+#include "daemon/session/socket.h"
 #include "daemon/turn.h"
 #include <fcntl.h>
 #include <inttypes.h>
@@ -232,8 +233,13 @@ static void skip(struct session *session, size_t size) {
 static void take_requests(struct session *session) {
     struct buffer *in = &session->in;
     size_t taken = buffer_size(in);
-    if (!watch_peek(session->socket, in, MAX_REQUEST_FRAME))
+    enum peek found = socket_peek(watch_fd(session->socket), in, MAX_REQUEST_FRAME);
+    if (found == PEEK_DESCRIPTORS) {
+        error_set("it sent descriptors");
+        session_expel(session);
+    } else if (found == PEEK_ENDED) {
         session_end(session);
+    }
     for (bool first = true; !session->ending && !session->replies; first = false) {
         struct message request;
         ssize_t size = frame_decode(buffer_data(in), buffer_size(in), MAX_REQUEST_FRAME, &request);
@@ -278,7 +284,9 @@ static void turn_away(int fd, int code) {
     struct buffer frame = encode_reply(1, code, NULL, -1);
     transmit(fd, &frame, -1);
     buffer_free(&frame);
+    socket_closing_begins();
     close(fd);
+    socket_closing_ends();
 }
 
 /* `socket` is -1 for a session that the last run left without one. */
@@ -310,6 +318,8 @@ void session_accept(int fd, bool starved) {
         return;
     }
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER}, sizeof(int));
+    /* Otherwise a read would drop an urgent byte unseen, and its descriptors with it. */
+    setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){1}, sizeof(int));
     struct session *session = NEW(struct session);
     session->record = store_add(RECORD_SESSION, session);
     *session->record = (struct session_record){
@@ -322,7 +332,7 @@ void session_accept(int fd, bool starved) {
 }
 
 static void restore_page(struct session *session) {
-    int fd = keeper_take(&session->record->page_tag);
+    int fd = store_take_memory(&session->record->page_tag, sizeof *session->page);
     /* A session that has lost it is about to end, but its handles are told their fates first. */
     session->page = mmap(NULL, sizeof *session->page, PROT_READ | PROT_WRITE,
                          MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
@@ -341,14 +351,15 @@ static void restore_page(struct session *session) {
 
 static void *revive(void *body) {
     struct session_record *record = body;
-    if (!record->who.session)
+    if (!session_mark(record->who.session) ||
+        !store_flags_are_sound(&record->has_page, &record->mid_replies))
         return NULL;
     struct session *session = NEW(struct session);
     session->record = record;
     session->may_repeat = true;
     must(!charge_take(&session->charge, record->uid, RESOURCE_SESSIONS, 1));
-    enlist(session, keeper_take(&record->socket_tag));
-    session->events = keeper_take(&record->events_tag);
+    enlist(session, store_take_socket(&record->socket_tag));
+    session->events = store_take_socket(&record->events_tag);
     slot_owner_restore(&session->owner);
     if (record->has_page)
         restore_page(session);
@@ -366,9 +377,12 @@ void sessions_restore(void) {
 }
 
 static void hang_up(struct session *session) {
-    if (session->socket)
+    if (session->socket) {
         cut(watch_fd(session->socket), &session->record->socket_tag);
-    watch_close(session->socket);
+        socket_closing_begins();
+        watch_close(session->socket);
+        socket_closing_ends();
+    }
     watch_close(session->process);
     session->socket = session->process = NULL;
     close_events(session);
