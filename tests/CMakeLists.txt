@@ -25,3 +25,5 @@ target_compile_definitions(behaviour-tests PRIVATE PROGRAM_DIR="${CMAKE_RUNTIME_
 add_dependencies(behaviour-tests slotcommd slotcomm-command slotcomm-bench heat share-file
                  schwarz tensor-allreduce kv-cache shmem-transfers shmem-atomics shmem-collectives
                  shmem-memory shmem-endings shmem-random-access shmem-bucket-sort shmem-overhead)
+add_subdirectory(fuzz)
+add_subdirectory(stranger)

@@ -1,0 +1,22 @@
+file(GLOB sources CONFIGURE_DEPENDS targets/*.c world/*.c)
+add_library(fuzz-targets OBJECT ${sources})
+target_link_libraries(fuzz-targets PUBLIC slotcomm-daemon)
+target_link_options(fuzz-targets PUBLIC
+                    LINKER:--as-needed,--wrap=connect,--wrap=getsockopt,--wrap=sched_yield)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(fuzz-replay replay.c)
+target_link_libraries(fuzz-replay PRIVATE fuzz-targets)
+foreach(target frames ring peer handshake token)
+    file(GLOB findings CONFIGURE_DEPENDS findings/${target}-*)
+    add_test(NAME fuzz-${target} COMMAND fuzz-replay ${target} ${findings})
+    set_tests_properties(fuzz-${target} PROPERTIES TIMEOUT 120)
+endforeach()
+
+add_library(fuzz-entry OBJECT libfuzzer.c)
+target_link_libraries(fuzz-entry PRIVATE slotcomm-daemon)
+if(SLOTCOMM_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(fuzzer)
+    target_link_libraries(fuzzer PRIVATE fuzz-entry fuzz-targets)
+    target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
