@@ -237,11 +237,19 @@ static int compare_tickets(const struct claim *a, const struct claim *b) {
     return (a->record->ticket > b->record->ticket) - (a->record->ticket < b->record->ticket);
 }
 
+static bool is_sound(const struct claim_record *record, const struct slot *slot) {
+    return record->mode && store_flags_are_sound(&record->inherited, &record->inherited) &&
+           (record->place == SLOTCOMM_WHOLE_SLOT ||
+            (range_fits(record->place, sizeof(uint64_t), slot->size) &&
+             (record->place + slot_skew(slot)) % sizeof(uint64_t) == 0));
+}
+
 /* A word that is not managed was handed back just before the last run died. */
 static void *revive(void *body) {
     struct claim_record *record = body;
     struct slot *slot = store_object(RECORD_SLOT, record->slot);
-    if (!slot || !record->mode || !(atomic_load(word_at(slot, record->place)) & LOCK_MANAGED))
+    if (!slot || !is_sound(record, slot) ||
+        !(atomic_load(word_at(slot, record->place)) & LOCK_MANAGED))
         return NULL;
     struct lock *lock = find_lock(slot, record->place) ?: add_lock(slot, record->place);
     struct claimant *claimant = find_claimant(record->session, record->uid, record->peer);
