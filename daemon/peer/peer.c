@@ -13,7 +13,9 @@
 #include "daemon/peer/stream.h"
 #include <uv.h>
 
-enum { HEARTBEAT_MS = 500, LAZY_ACKNOWLEDGEMENT_MS = 1 };
+enum { BEATS_IN_TIMEOUT = 7, LAZY_ACKNOWLEDGEMENT_MS = 1 };
+/* An away peer is dialled at each beat, and has only RESTART_PATIENCE. */
+#define HEARTBEAT_MS MIN(config.peer_timeout_ms / BEATS_IN_TIMEOUT, 500)
 
 static struct peer *peers, *peers_by_cookie, *busy_peers;
 static bool closing;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/config.h"
 #include "daemon/peer/cargo.h"
 #include "daemon/watch.h"
 #include "proto/error.h"
@@ -11,7 +12,7 @@
 #include <uthash.h>
 
 /* A peer that is silent, or cannot be reached, for this long is lost. */
-#define PEER_TIMEOUT (3500 * MILLISECOND)
+#define PEER_TIMEOUT (config.peer_timeout_ms * MILLISECOND)
 
 enum peer_state { PEER_DIALLING, PEER_UP, PEER_AWAY, PEER_LOST };
 
