@@ -2,46 +2,17 @@
 
 #include "daemon/config.h"
 #include "daemon/keeper.h"
+#include "daemon/peer/roll.h"
 #include "daemon/peer/stream.h"
 #include <stdio.h>
 #include <sys/mman.h>
 #include <utlist.h>
 
-/* The daemon's own view of a member, since clients can write the roster. */
-struct known_member {
-    struct peer *node;
-    enum fate fate;
-    uint64_t progress;
-};
-
-struct group_record {
-    uint64_t key, tag;
-    uint32_t size;
-};
-
-struct group {
-    struct group_record *record;
-    uint64_t key;
-    uint32_t size;
-    int fd;
-    struct roster *roster; /* NULL if it could not be made */
-    struct membership *members;
-    struct known_member *hindmost;
-    bool has_death;
-    UT_hash_handle hh;
-    struct known_member known[];
-};
-
-/* A notice from one node can overtake the roster from another. */
-struct early_notice {
-    struct early_notice *prev, *next;
-    struct message message;
-    uint64_t heard_at;
-};
+/* A roster that takes this long comes from a peer that has been given up. */
+#define ROSTER_PATIENCE (2 * PEER_TIMEOUT)
 
 static struct group *groups;
 static struct membership *waiting;
-static struct early_notice *early_notices;
 
 static struct membership *find_waiting(const struct token *token) {
     struct membership *membership;
@@ -110,46 +81,9 @@ static void stop_waiting(struct membership *membership) {
     membership->rendezvous = NULL;
 }
 
-/* Among equals a death comes first, because it is the likelier cause of the others' going. */
-static bool is_behind(const struct known_member *a, const struct known_member *b) {
-    return a->progress < b->progress ||
-           (a->progress == b->progress && a->fate != FATE_RELEASED && b->fate == FATE_RELEASED);
-}
-
-static void mark_gone(struct group *group, uint32_t rank, enum fate fate, uint64_t progress) {
-    struct known_member *known = &group->known[rank];
-    if (known->fate != FATE_LIVE || !group->roster)
-        return;
-    known->fate = fate;
-    known->progress = group->roster->members[rank].progress = progress;
-    /* Sequentially consistent: each of these stores publishes those before it. */
-    atomic_store(&group->roster->members[rank].fate, fate);
-    if (fate != FATE_RELEASED && !group->has_death) {
-        group->has_death = true;
-        atomic_store(&group->roster->first_death, rank + 1);
-    }
-    if (!group->hindmost || is_behind(known, group->hindmost)) {
-        group->hindmost = known;
-        atomic_store(&group->roster->hindmost, rank + 1);
-    }
-    for (struct membership *member = group->members; member; member = member->next)
-        member->roster_changed(member);
-}
-
-static void announce_gone(struct group *group, uint32_t rank, enum fate fate, uint64_t progress) {
-    struct message notice = {
-        .type = PEER_GONE, .key = group->key, .rank = rank, .kind = fate, .offset = progress};
-    uint64_t mark = store_new_id();
-    for (struct known_member *known = group->known; known < group->known + group->size; known++)
-        if (known->fate == FATE_LIVE && !known->node->is_self && known->node->mark != mark) {
-            known->node->mark = mark;
-            stream_tell(known->node, &notice);
-        }
-    mark_gone(group, rank, fate, progress);
-}
-
-static void free_if_empty(struct group *group) {
-    if (group->members)
+/* Its record carries the last notices over a restart, so it stays while those are owed. */
+static void free_if_over(struct group *group) {
+    if (group->members || roll_is_owed(group))
         return;
     for (uint32_t rank = 0; rank < group->size; rank++)
         peer_unref(group->known[rank].node);
@@ -180,9 +114,9 @@ void membership_end(struct membership *membership, enum fate fate) {
         stop_waiting(membership);
     } else if (group) {
         DL_DELETE(group->members, membership);
-        announce_gone(group, membership->record->rank, fate,
+        roll_announce(group, membership->record->rank, fate,
                       atomic_load((_Atomic uint64_t *)membership->inbox->data));
-        free_if_empty(group);
+        free_if_over(group);
     }
     slot_unref(membership->inbox);
     store_remove(membership->record);
@@ -216,17 +150,11 @@ static int share_roster(struct group *group, struct bytes members) {
     return 0;
 }
 
-static void forget(struct early_notice *notice) {
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone element has no next
-    DL_DELETE(early_notices, notice);
-    free(notice);
-}
-
 static void seat_local_member(struct group *group, uint32_t rank, const struct token *inbox,
                               int code) {
     struct membership *membership = find_waiting(inbox);
     if (!membership || code) /* it died or gave up while the roster was on its way */
-        announce_gone(group, rank, FATE_DIED, 0);
+        roll_announce(group, rank, FATE_DIED, 0);
     if (!membership)
         return;
     stop_waiting(membership);
@@ -242,21 +170,9 @@ static struct group *create(uint64_t key, uint32_t size) {
     struct group *group = must(calloc(1, sizeof *group + size * sizeof *group->known));
     group->key = key;
     group->size = size;
+    group->roll_call_at = now_ns() + ROSTER_PATIENCE;
     HASH_ADD(hh, groups, key, sizeof group->key, group);
     return group;
-}
-
-static void mark_node_gone(struct group *group, const struct peer *node, enum fate fate) {
-    for (uint32_t rank = 0; rank < group->size; rank++)
-        if (group->known[rank].node == node)
-            mark_gone(group, rank, fate, 0);
-}
-
-static bool has_live_rank_at(const struct group *group, const struct peer *node) {
-    for (uint32_t rank = 0; rank < group->size; rank++)
-        if (group->known[rank].node == node && group->known[rank].fate == FATE_LIVE)
-            return true;
-    return false;
 }
 
 void group_form(struct peer *peer, const struct message *message) {
@@ -274,18 +190,12 @@ void group_form(struct peer *peer, const struct message *message) {
         group->known[rank] =
             (struct known_member){peer_ref(peer_at(&members[rank].who.node)), FATE_LIVE, 0};
     int code = share_roster(group, message->data);
-
-    struct early_notice *notice, *next;
-    DL_FOREACH_SAFE (early_notices, notice, next)
-        if (notice->message.key == group->key) {
-            group_hear_gone(peer, &notice->message);
-            forget(notice);
-        }
+    roll_hear_early(group);
     for (uint32_t rank = 0; rank < size; rank++)
         if (group->known[rank].node->is_self)
             seat_local_member(group, rank, &members[rank].inbox, code);
     free(members);
-    free_if_empty(group);
+    free_if_over(group);
 }
 
 void group_refuse(struct peer *peer, const struct message *message) {
@@ -298,26 +208,12 @@ void group_refuse(struct peer *peer, const struct message *message) {
 
 void group_hear_gone(struct peer *peer, const struct message *message) {
     struct group *group = find_group(message->key);
-    bool has_cause = message->kind == FATE_RELEASED || message->kind == FATE_UNKNOWN;
-    enum fate fate = has_cause ? (enum fate)message->kind : FATE_DIED;
-    if (message->flag) {
-        if (group)
-            mark_node_gone(group, peer, fate);
-        return;
-    }
+    roll_forget_early(ROSTER_PATIENCE);
     if (group) {
-        if (message->rank < group->size)
-            mark_gone(group, (uint32_t)message->rank, fate, message->offset);
-        return;
-    }
-    /* A roster that takes this long comes from a peer that has been given up. */
-    while (early_notices && now_ns() - early_notices->heard_at > 2 * PEER_TIMEOUT)
-        forget(early_notices);
-    if (waiting) {
-        struct early_notice *notice = NEW(struct early_notice);
-        notice->message = *message;
-        notice->heard_at = now_ns();
-        DL_APPEND(early_notices, notice);
+        roll_hear(group, peer, message);
+        free_if_over(group);
+    } else if (waiting) {
+        roll_keep_early(peer, message);
     }
 }
 
@@ -329,20 +225,22 @@ void groups_lose_peer(struct peer *peer) {
         stop_waiting(membership);
         membership->joined(membership, peer_error(peer), peer->was_up ? NULL : peer);
     }
-    for (struct group *group = groups; group; group = group->hh.next)
-        mark_node_gone(group, peer, FATE_NODE_LOST);
+    struct group *group, *next_group;
+    HASH_ITER (hh, groups, group, next_group) {
+        roll_part_from(group, peer, FATE_NODE_LOST);
+        free_if_over(group);
+    }
 }
 
 size_t groups_count(uint32_t viewer) {
     size_t count = 0;
     for (const struct group *group = groups; group; group = group->hh.next)
-        count += user_may_see(viewer, group->members->session->uid);
+        count += group->members && user_may_see(viewer, group->members->session->uid);
     return count;
 }
 
 void groups_close(void) {
-    while (early_notices)
-        forget(early_notices);
+    roll_forget_early(0);
 }
 
 const struct peer *membership_node_of(const struct membership *membership, uint32_t rank) {
@@ -354,11 +252,8 @@ const struct membership *membership_first_fellow(const struct membership *member
 }
 
 void membership_doubt(struct membership *membership, const struct peer *peer) {
-    struct group *group = membership->group;
-    if (!group || (peer && !has_live_rank_at(group, peer)))
-        return;
-    announce_gone(group, membership->record->rank, FATE_UNKNOWN, 0);
-    mark_node_gone(group, peer, FATE_UNKNOWN);
+    if (membership->group)
+        roll_part_from(membership->group, peer, FATE_UNKNOWN);
 }
 
 /* A member may have written the roster, but then it misleads only its own group. */
@@ -380,9 +275,9 @@ static void *revive(void *body) {
         uint32_t fate = atomic_load(&member->fate);
         group->known[rank] = (struct known_member){peer_ref(node ?: &nowhere), FATE_LIVE, 0};
         if (fate != FATE_LIVE)
-            mark_gone(group, rank, fate, member->progress);
+            roll_mark(group, rank, fate, member->progress);
         else if (!node)
-            mark_gone(group, rank, FATE_NODE_LOST, 0);
+            roll_mark(group, rank, FATE_NODE_LOST, 0);
     }
     return group;
 }
@@ -414,9 +309,9 @@ void groups_finish_restoring(void) {
         for (uint32_t rank = 0; rank < group->size; rank++)
             if (group->known[rank].node->is_self && group->known[rank].fate == FATE_LIVE &&
                 !seated[rank])
-                announce_gone(group, rank, FATE_DIED, 0);
+                roll_announce(group, rank, FATE_DIED, 0);
         free(seated);
-        free_if_empty(group);
+        free_if_over(group);
     }
 }
 
@@ -428,20 +323,29 @@ void groups_resume(struct peer *peer) {
         if (joiner->record->withdrawal)
             membership_withdraw(joiner, joiner->record->withdrawal);
     }
-    for (const struct group *group = groups; group && !peer->is_self; group = group->hh.next)
-        if (peer->was_up && has_live_rank_at(group, peer))
-            stream_tell(peer, &(struct message){.type = PEER_ROLL_CALL, .key = group->key});
+    struct group *group, *next;
+    HASH_ITER (hh, groups, group, next) {
+        roll_repeat(group, peer);
+        if (peer->was_up)
+            roll_call(group, peer);
+        free_if_over(group);
+    }
 }
 
-/* If the first notice was lost, the rank's last letters may be too. So this one claims no progress.
- */
+/* A node that has lost the rendezvous gets no roster, and would be waited for without end. */
+void groups_call_roll(void) {
+    uint64_t now = now_ns();
+    for (struct group *group = groups; group; group = group->hh.next)
+        if (group->roll_call_at && now >= group->roll_call_at) {
+            group->roll_call_at = 0;
+            roll_call(group, NULL);
+        }
+}
+
 void group_answer_roll_call(struct peer *peer, const struct message *message) {
     const struct group *group = find_group(message->key);
-    struct message notice = {
-        .type = PEER_GONE, .key = message->key, .kind = FATE_UNKNOWN, .flag = !group};
-    if (!group)
-        stream_tell(peer, &notice);
-    for (; group && notice.rank < group->size; notice.rank++)
-        if (group->known[notice.rank].node->is_self && group->known[notice.rank].fate != FATE_LIVE)
-            stream_tell(peer, &notice);
+    if (!group || !roll_counts_in(group, peer))
+        stream_tell(
+            peer, &(struct message){
+                      .type = PEER_GONE, .key = message->key, .kind = FATE_UNKNOWN, .flag = true});
 }

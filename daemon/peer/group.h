@@ -55,6 +55,9 @@ void groups_restore(void);
 bool membership_restore(struct membership *membership, struct membership_record *record);
 void groups_finish_restoring(void);
 
-/* Repeats the joins that a peer which is back has forgotten, and asks which ranks have gone. */
+/* Repeats the joins that a peer which is back has forgotten, and the notices that it may have
+ * missed. */
 void groups_resume(struct peer *peer);
+/* For each heartbeat. Makes sure, once, that each group has reached all of its nodes. */
+void groups_call_roll(void);
 void group_answer_roll_call(struct peer *peer, const struct message *message);

@@ -40,6 +40,7 @@ static void on_heartbeat(uv_timer_t *timer) {
         else if (peer->state == PEER_UP)
             stream_beat(peer);
     }
+    groups_call_roll();
     if (!peers_count())
         uv_timer_stop(timer);
 }
