@@ -47,10 +47,14 @@ static struct group *find_group(uint64_t key) {
     return group;
 }
 
+static bool can_hold_progress(const struct slot *inbox) {
+    return inbox->size >= sizeof(uint64_t) && inbox->record->kind == SLOT_INTERNAL;
+}
+
 int membership_join(struct membership *membership, const struct message *request) {
     if (request->size > MAX_RANKS || request->rank >= request->size ||
-        request->text.size > MAX_NAME || membership->inbox->size < sizeof(uint64_t) ||
-        membership->inbox->record->kind != SLOT_INTERNAL || find_waiting(&request->token))
+        request->text.size > MAX_NAME || !can_hold_progress(membership->inbox) ||
+        find_waiting(&request->token))
         return fail(SLOTCOMM_EINVAL, "the request to join is malformed");
     const struct address *place = peer_meant_by(&request->address);
     if (!config.listen && place != &store->address)
@@ -260,7 +264,8 @@ void membership_doubt(struct membership *membership, const struct peer *peer) {
 static void *revive(void *body) {
     static struct peer nowhere = {.state = PEER_LOST, .references = 1};
     struct group_record *record = body;
-    int fd = keeper_take(&record->tag);
+    bool is_sound = record->size <= MAX_RANKS && !find_group(record->key);
+    int fd = is_sound ? store_take_memory(&record->tag, roster_size(record->size)) : -1;
     if (fd < 0)
         return NULL;
     struct group *group = create(record->key, record->size);
@@ -289,7 +294,8 @@ void groups_restore(void) {
 bool membership_restore(struct membership *membership, struct membership_record *record) {
     membership->record = record;
     membership->group = find_group(record->group);
-    if ((record->group && !membership->group) ||
+    if (!can_hold_progress(membership->inbox) ||
+        (membership->group ? record->rank >= membership->group->size : record->group) ||
         !store_read_annex(record, membership->name, MAX_NAME))
         return false;
     slot_ref(membership->inbox);

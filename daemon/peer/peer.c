@@ -78,7 +78,8 @@ static struct peer *create(const struct address *address) {
 
 static void *revive(void *body) {
     struct peer_record *record = body;
-    if (record->is_lost || !record->link)
+    if (!store_flags_are_sound(&record->is_lost, &record->is_lost) || record->is_lost ||
+        !record->link || peer_find(&record->address))
         return NULL;
     struct peer *peer = NEW(struct peer);
     peer->resuming = peer->puts_by = true;
