@@ -1,8 +1,6 @@
 /* Each limit of docs/limits.md is reached, and what passes it is refused with its figure. */
 #include "tests/harness.h"
-
-#include <string.h>
-#include <unistd.h>
+#include "tests/harness/settings.h"
 
 static int join(const char *name, int size) {
     slotcomm_join_options options =
@@ -71,4 +69,12 @@ SCENARIO(limit, of_the_command_and_the_settings, .unjoined = true) {
     for (size_t i = 0; i < COUNT_OF(MOST); i++)
         SAYS(EXITS(2, "slotcommd", "--check-config=/dev/null", MOST[i][0], "10000000"), errors,
              MOST[i][1]);
+
+    char line[256];
+    snprintf(line, sizeof line, "key-file = /%0185d", 0);
+    settings_write(line);
+    EXITS(0, "slotcommd", "--check-config", "conf");
+    snprintf(line, sizeof line, "key-file = /%0186d", 0);
+    settings_write(line);
+    SAYS(EXITS(2, "slotcommd", "--check-config", "conf"), errors, "at most 197 bytes");
 }

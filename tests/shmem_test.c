@@ -107,6 +107,22 @@ SCENARIO(shmem, the_wrapper_builds_programs_of_fixed_and_free_position) {
     SAYS(ON_ONE_NODE(0, "3", "./fixed", "10"), output, "bucket_sort ");
 }
 
+SCENARIO(shmem, a_fourth_writable_segment_is_refused) {
+    static const char source[] =
+        "#include <shmem.h>\n"
+        "#define IN(name) __attribute__((section(#name))) int in_##name = 1;\n"
+        "IN(a) IN(b) IN(c)\n"
+        "int main(void) { shmem_init(); shmem_finalize(); }\n";
+    static const char two_more[] = "-Wl,--section-start=a=0x10000000,--section-start=b=0x20000000";
+    use_running_daemon();
+    file_write("segments.c", source, sizeof source - 1);
+    EXITS(0, "slotcomm-oshcc", "segments.c", "-o", "three", two_more);
+    EXITS(0, "slotcomm-oshcc", "segments.c", "-o", "four", two_more,
+          "-Wl,--section-start=c=0x30000000");
+    ON_ONE_NODE(0, "1", "./three");
+    SAYS(ON_ONE_NODE(1, "1", "./four"), errors, "more than 3 writable segments");
+}
+
 SCENARIO(shmem, the_benchmarks_run) {
     use_running_daemon();
     SAYS(ON_TWO_NODES(0, "3", "shmem-random-access", "12", "8"), output, "random_access ");

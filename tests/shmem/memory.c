@@ -58,6 +58,10 @@ static void heap(void) {
     void *whole = shmem_align(2 << 20, HEAP);
     EXPECT(whole && (uintptr_t)whole % (2 << 20) == 0);
     shmem_free(whole);
+    EXPECT(!shmem_align(32 << 20, 8));
+    whole = shmem_align(16 << 20, 8);
+    EXPECT(whole && (uintptr_t)whole % (16 << 20) == 0);
+    shmem_free(whole);
 }
 
 static void pointers(void) {
