@@ -36,6 +36,8 @@ SCENARIO(examples, schwarz_reads_matrix_market_files_and_explains_bad_ones) {
     check_converged(
         solve_text(0, "Coordinate Integer Symmetric\r\n% note\r\n\r\n2 2 2\r\n2 1 3\r\n2 2 1"));
     check_converged(SCHWARZ(0, "a.mtx"));
+    check_converged(solve_text(0, "array\u00a0real general\n1\u00a01\n2\u00a0\n"));
+    SAYS(EXITS(1, "schwarz", "/dev/null"), errors, "is empty");
     SAYS(solve_text(1, "coordinate complex general\n"), errors, "complex");
     SAYS(solve_text(1, "coordinate real general\n2 3 1\n"), errors, "square");
     SAYS(solve_text(1, "coordinate real general\n1 1 1\n0 1 1\n"), errors, "line 3: the row is 0");

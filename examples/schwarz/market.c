@@ -10,6 +10,7 @@
 #include <strings.h>
 
 static const char SPACE[] = " \t\r\n";
+static const char NO_BREAK_SPACE[] = "\xc2\xa0"; /* in text that was pasted from a page */
 
 struct reader {
     const char *path;
@@ -24,11 +25,16 @@ struct reader {
     errx(EXIT_FAILURE, "%s, line %zu: " format, (reader)->path, (reader)->number, ##__VA_ARGS__)
 
 static bool read_line(struct reader *reader) {
-    if (getline(&reader->line, &reader->capacity, reader->file) >= 0)
-        return ++reader->number;
+    ssize_t length = getline(&reader->line, &reader->capacity, reader->file);
     if (ferror(reader->file))
         err(EXIT_FAILURE, "cannot read %s", reader->path);
-    return false;
+    if (length < 0 && reader->number == 0)
+        errx(EXIT_FAILURE, "%s is empty; give a Matrix Market file", reader->path);
+    if (length < 0)
+        return false;
+    for (char *space = reader->line; (space = strstr(space, NO_BREAK_SPACE));)
+        memset(space, ' ', strlen(NO_BREAK_SPACE));
+    return ++reader->number;
 }
 
 /* Reads the next line with data, which must be `count` numbers. False at the end. */
