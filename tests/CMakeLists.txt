@@ -27,3 +27,4 @@ add_dependencies(behaviour-tests slotcommd slotcomm-command slotcomm-bench heat 
                  shmem-memory shmem-endings shmem-random-access shmem-bucket-sort shmem-overhead)
 add_subdirectory(fuzz)
 add_subdirectory(stranger)
+add_subdirectory(other_version)

@@ -1,0 +1,6 @@
+get_target_property(sources slotcommd SOURCES)
+get_target_property(libraries slotcommd LINK_LIBRARIES)
+add_executable(other-slotcommd frames.c ${sources})
+target_link_libraries(other-slotcommd PRIVATE ${libraries})
+target_link_options(other-slotcommd PRIVATE LINKER:--wrap=frame_encode)
+add_dependencies(behaviour-tests other-slotcommd)
