@@ -31,7 +31,7 @@ bool data_came_from(const void *data, enum buffer_role role, int rank, size_t of
 
 void data_consume(const char *data, size_t size) {
     uint64_t sum = 0;
-    for (size_t offset = 0; offset < size; offset += CACHE_LINE) {
+    for (size_t offset = 0; offset + sizeof sum <= size; offset += CACHE_LINE) {
         uint64_t word;
         memcpy(&word, data + offset, sizeof word);
         sum += word;

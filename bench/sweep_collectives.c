@@ -1,15 +1,18 @@
 /* Messages, collectives, sparse exchanges and windows. Where a buffer has a part for each rank,
- * the parts share the size, and sums are of bytes, so that any size and offset will do. */
+ * the parts share the size, and sums are of bytes, so that any size and offset will do.
+ * As in collective_cases.c, ranks write what they send and read what they receive. */
 #include "sweep.h"
 
 #include <err.h>
 #include <stdlib.h>
 
-#define STEP(name, call)                                                                           \
+#define STEP(name, sent, received, call)                                                           \
     static void name(size_t bytes) {                                                               \
-        (void)bytes;                                                                               \
+        rewrite_source(sent);                                                                      \
         must(call);                                                                                \
+        data_consume(sweep.in, received);                                                          \
     }
+#define AT_ROOT(size) (bench.rank == 0 ? (size) : 0)
 #define BYTE_SUM SLOTCOMM_UINT8, SLOTCOMM_SUM
 
 static size_t *part_sizes;
@@ -26,34 +29,49 @@ static int previous_rank(void) {
     return (bench.rank + bench.last) % bench.size;
 }
 
-STEP(send_receive, slotcomm_send_receive(bench.group, 0, next_rank(), sweep.out, bytes,
-                                         previous_rank(), sweep.in, bytes, NULL))
-STEP(broadcast,
+static void rewrite_source(size_t size) {
+    volatile char *source = bench.out.data + sweep.from;
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        source[offset] = source[offset];
+}
+
+STEP(serve, bytes, 0, slotcomm_send(bench.group, bench.last - bench.rank, 0, sweep.out, bytes))
+STEP(catch_ball, 0, bytes,
+     slotcomm_receive(bench.group, bench.last - bench.rank, 0, sweep.in, bytes, NULL))
+STEP(send_receive, bytes, bytes,
+     slotcomm_send_receive(bench.group, 0, next_rank(), sweep.out, bytes, previous_rank(), sweep.in,
+                           bytes, NULL))
+STEP(broadcast, AT_ROOT(bytes), bytes - AT_ROOT(bytes),
      slotcomm_broadcast(bench.group, bench.rank ? sweep.in : (char *)sweep.out, bytes, 0))
-STEP(allreduce, slotcomm_allreduce(bench.group, sweep.out, sweep.in, bytes, BYTE_SUM))
-STEP(reduce, slotcomm_reduce(bench.group, sweep.out, sweep.in, bytes, BYTE_SUM, 0))
-STEP(reduce_scatter,
+STEP(allreduce, bytes, bytes, slotcomm_allreduce(bench.group, sweep.out, sweep.in, bytes, BYTE_SUM))
+STEP(reduce, bytes, AT_ROOT(bytes),
+     slotcomm_reduce(bench.group, sweep.out, sweep.in, bytes, BYTE_SUM, 0))
+STEP(reduce_scatter, bytes, part(bytes),
      slotcomm_reduce_scatter(bench.group, sweep.out, sweep.in, part(bytes), BYTE_SUM))
-STEP(scan, slotcomm_scan(bench.group, sweep.out, sweep.in, bytes, BYTE_SUM))
-STEP(gather, slotcomm_gather(bench.group, sweep.out, sweep.in, part(bytes), 0))
-STEP(gatherv, slotcomm_gatherv(bench.group, sweep.out, part(bytes), sweep.in, part_sizes, NULL, 0))
-STEP(scatter, slotcomm_scatter(bench.group, sweep.out, sweep.in, part(bytes), 0))
-STEP(scatterv,
+STEP(scan, bytes, bytes, slotcomm_scan(bench.group, sweep.out, sweep.in, bytes, BYTE_SUM))
+STEP(gather, part(bytes), AT_ROOT(bytes),
+     slotcomm_gather(bench.group, sweep.out, sweep.in, part(bytes), 0))
+STEP(gatherv, part(bytes), AT_ROOT(bytes),
+     slotcomm_gatherv(bench.group, sweep.out, part(bytes), sweep.in, part_sizes, NULL, 0))
+STEP(scatter, AT_ROOT(bytes), part(bytes),
+     slotcomm_scatter(bench.group, sweep.out, sweep.in, part(bytes), 0))
+STEP(scatterv, AT_ROOT(bytes), part(bytes),
      slotcomm_scatterv(bench.group, sweep.out, part_sizes, NULL, sweep.in, part(bytes), 0))
-STEP(allgather, slotcomm_allgather(bench.group, sweep.out, sweep.in, part(bytes)))
-STEP(allgatherv, slotcomm_allgatherv(bench.group, sweep.out, sweep.in, part_sizes, NULL))
-STEP(alltoall, slotcomm_alltoall(bench.group, sweep.out, sweep.in, part(bytes)))
-STEP(alltoallv,
+STEP(allgather, part(bytes), bytes,
+     slotcomm_allgather(bench.group, sweep.out, sweep.in, part(bytes)))
+STEP(allgatherv, part(bytes), bytes,
+     slotcomm_allgatherv(bench.group, sweep.out, sweep.in, part_sizes, NULL))
+STEP(alltoall, bytes, bytes, slotcomm_alltoall(bench.group, sweep.out, sweep.in, part(bytes)))
+STEP(alltoallv, bytes, bytes,
      slotcomm_alltoallv(bench.group, sweep.out, part_sizes, NULL, sweep.in, part_sizes, NULL))
 
 static void ping_pong(size_t bytes) {
-    int other = bench.last - bench.rank;
     if (bench.rank == 0)
-        must(slotcomm_send(bench.group, other, 0, sweep.out, bytes));
+        serve(bytes);
     if (bench.rank == 0 || bench.rank == bench.last)
-        must(slotcomm_receive(bench.group, other, 0, sweep.in, bytes, NULL));
+        catch_ball(bytes);
     if (bench.rank == bench.last)
-        must(slotcomm_send(bench.group, other, 0, sweep.out, bytes));
+        serve(bytes);
 }
 
 static void list_parts(size_t bytes) {
@@ -145,8 +163,11 @@ static void open_sparse(size_t bytes) {
 
 static void sparse(size_t bytes) {
     slotcomm_parcel parcel = {bench.rank, next_rank(), sweep.out, bytes};
+    rewrite_source(bytes);
     must(slotcomm_sparse_exchange(parcels.cache, &parcel, 1, bench_rank_of, NULL, &parcels.received,
                                   &parcels.count));
+    for (size_t i = 0; i < parcels.count; i++)
+        data_consume(parcels.received[i].data, parcels.received[i].size);
 }
 
 static bool parcel_arrived(size_t bytes) {
@@ -168,7 +189,9 @@ static void free_values(void) {
 static void fetch_all(size_t bytes) {
     uint64_t id = bench.rank;
     free_values();
+    rewrite_source(part(bytes));
     must(slotcomm_fetch_all(bench.group, &id, sweep.out, 1, part(bytes), &fetched));
+    data_consume(fetched->values, part(bytes) * fetched->count);
 }
 
 static bool was_fetched(size_t bytes) {
