@@ -8,6 +8,8 @@
 #include <uv.h>
 
 #define REPLY_TIME (40 * MICROSECOND)
+/* Clients that kept the core for longer have work, and are not just waiting for the reply. */
+#define SHORT_ABSENCE (20 * MICROSECOND)
 
 static uv_prepare_t before_poll;
 static uv_idle_t awake; /* while it is active, the loop polls without blocking */
@@ -31,7 +33,7 @@ static bool work(void) {
     worked |= sessions_turn();
     if (worked)
         peers_turn();
-    if (submitted)
+    if (submitted && idle.absence < SHORT_ABSENCE)
         reply_due = now_ns() + REPLY_TIME;
     worked |= streams_were_heard();
     worked = worked || assists_turn();

@@ -35,10 +35,13 @@ static void relax(void) {
 static void yield(struct idle *idle, uint64_t now) {
     sched_yield();
     idle->yielded_at = now_ns();
-    bool switched = idle->yielded_at - now > SWITCH_TIME;
+    idle->absence = idle->yielded_at - now;
+    bool switched = idle->absence > SWITCH_TIME;
     idle->crowded = switched ? FRUITLESS_YIELDS : idle->crowded - (idle->crowded > 0);
     idle->yields += switched;
-    if (idle->yielded_at - now <= SLICE_TIME) {
+    if (idle->absence <= SLICE_TIME) {
+        idle->since +=
+            switched && getenv("NOPAT") == 0 ? idle->absence : 0; /* the core was not wasted */
         idle->suspicion -= idle->suspicion > 0;
         return;
     }
@@ -78,6 +81,7 @@ bool idle_pause_polling(struct idle *idle) {
 }
 
 void idle_slept(struct idle *idle, uint64_t duration) {
+    idle->absence = duration;
     if (idle->naps_owed)
         idle->naps_owed = duration < NAP_TIME ? idle->naps_owed - 1 : idle->penalty;
 }

@@ -12,6 +12,7 @@ struct idle {
     uint64_t since;        /* when the thread last had work; 0 until the clock is needed */
     uint64_t yielded_at;   /* or woke */
     uint64_t misjudged_at; /* when a yield last lost a time slice */
+    uint64_t absence;      /* how long the latest yield or sleep took */
     uint32_t spins, yields;
     uint32_t naps_owed; /* short sleeps in a row that must pass before the next yield */
     uint32_t penalty;   /* what naps_owed starts from */

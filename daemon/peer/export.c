@@ -8,9 +8,6 @@
 #include "daemon/turn.h"
 #include <utlist.h>
 
-/* Lazy ops hold room in their sender's lane, so they cannot stay unacknowledged without limit. */
-#define LAZY_BYTES_LIMIT (LANE_CAPACITY / 2)
-
 struct export *export_find(struct peer *peer, uint32_t number) {
     struct export *export;
     HASH_FIND(hh, peer->exports, &number, sizeof number, export);
@@ -249,7 +246,6 @@ void export_apply(struct peer *peer, const struct op *op) {
 
 void exports_finish_batch(struct peer *peer) {
     ring_latest(peer);
-    peer->acknowledge_now |= peer->unacknowledged_bytes > LAZY_BYTES_LIMIT;
     if (peer->applied != peer->acknowledged)
         peer_wake(peer);
 }

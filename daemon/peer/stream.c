@@ -13,6 +13,9 @@ enum { SHORT_READ = 8 << 10, LONG_READ = 256 << 10, READS_IN_A_TURN = 4, MAX_SEN
 #define LONG_BLOCKAGE (100 * MICROSECOND)
 enum { CONGESTION_MS = 10 };
 
+/* Lazy ops hold room in their sender's lane, so they cannot stay unacknowledged without limit. */
+#define LAZY_BYTES_LIMIT (LANE_CAPACITY / 2)
+
 /* Heads each fabric message. Anybody can send to the fabric port, but only the peer's current run
  * knows the cookie. */
 struct envelope {
@@ -240,6 +243,10 @@ static void flush_to_self(struct peer *peer) {
 bool stream_flush(struct peer *peer) {
     if (peer->state != PEER_UP)
         return false;
+    /* If a client is about to act on them, the acknowledgement may travel with what it sends. */
+    if (peer->unacknowledged_bytes > LAZY_BYTES_LIMIT &&
+        !(peer->acknowledge_now |= !turn_is_owed()))
+        peer_wake(peer);
     if (peer->applied != peer->acknowledged && (peer->acknowledge_now || buffer_size(&peer->out))) {
         stream_add(peer, RECORD_ACKNOWLEDGEMENT, peer->applied, 0);
         peer->acknowledged = peer->applied;
