@@ -6,6 +6,7 @@
 #include "daemon/peer/scatter.h"
 #include "daemon/peer/stream.h"
 #include "daemon/turn.h"
+#include <sodium.h>
 #include <utlist.h>
 
 struct export *export_find(struct peer *peer, uint32_t number) {
@@ -22,12 +23,18 @@ static struct export *find_by_notice(uint32_t notice) {
     return export;
 }
 
+/* The fabric does not say whose write it was, so only the importer may know the number. */
 static void assign_notice(struct export *export) {
-    static uint32_t last;
     do
-        export->notice = ++last;
+        export->notice = randombytes_random();
     while (!export->notice || find_by_notice(export->notice));
     HASH_ADD(by_notice, exports_by_notice, notice, sizeof export->notice, export);
+}
+
+static void withdraw_notice(struct export *export) {
+    if (export->notice)
+        HASH_DELETE(by_notice, exports_by_notice, export);
+    export->notice = 0;
 }
 
 void export_take_notice(uint32_t notice) {
@@ -57,8 +64,7 @@ static void close_export(struct export *export) {
     if (export->prev)
         DL_DELETE(peer->registering, export);
     HASH_DEL(peer->exports, export);
-    if (export->notice)
-        HASH_DELETE(by_notice, exports_by_notice, export);
+    withdraw_notice(export);
     store_remove(export->record);
     holder_detach(&export->holder);
     slot_unref(export->slot);
@@ -146,8 +152,10 @@ void exports_restore(void) {
 void exports_interrupt(struct peer *peer) {
     while (peer->registering)
         close_export(peer->registering);
-    for (struct export *export = peer->exports; export; export = export->hh.next)
+    for (struct export *export = peer->exports; export; export = export->hh.next) {
         scatters_cancel(export, FATE_UNKNOWN);
+        withdraw_notice(export);
+    }
 }
 
 void exports_close(struct peer *peer) {

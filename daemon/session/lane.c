@@ -423,7 +423,8 @@ static void fail_as_unknown(struct lane *lane, uint64_t start) {
 static void *revive(void *body) {
     struct lane_record *record = body;
     struct session *session = store_object(RECORD_SESSION, record->session);
-    struct lane *lane = session ? create(session, record->number) : NULL;
+    struct lane *lane =
+        session && record->started % RING_ALIGNMENT == 0 ? create(session, record->number) : NULL;
     if (!lane)
         return NULL;
     uint64_t completed =

@@ -93,7 +93,31 @@ static void seed_restart(unsigned which) {
     CONTROL(IMPORT, .handle = HANDLE_WRITABLE, .token = world.writable);
 }
 
+/* What the last run sent can still be in the fabric when the next one has linked. */
+static void check_that_only_the_current_run_counts(void) {
+    enum { ON_FABRIC = 1 };
+    struct op put = {
+        .size = sizeof put, .kind = OP_PUT, .flags = OP_COUNTED, .target = HANDLE_WRITABLE};
+    world_begin();
+    const struct slot_header *header = writable_export(ON_FABRIC)->slot->header;
+    uint32_t notice = writable_export(ON_FABRIC)->notice;
+    fabric_give_notice(notice);
+    neighbour_send(ON_FABRIC, BYTES_OF(put));
+    EXPECT(slot_header_counts(header).received == 2);
+
+    struct neighbour past = neighbours[ON_FABRIC];
+    neighbour_link(ON_FABRIC);
+    struct neighbour current = neighbours[ON_FABRIC];
+    neighbours[ON_FABRIC].link = past.link;
+    fabric_give_notice(notice);
+    neighbour_send(ON_FABRIC, BYTES_OF(put));
+    EXPECT(slot_header_counts(header).received == 2);
+    neighbours[ON_FABRIC] = current;
+    world_end(true);
+}
+
 static void make_seeds(void) {
+    check_that_only_the_current_run_counts();
     static void (*const SEEDS[])(unsigned) = {seed_ops, seed_meetings, seed_answers, seed_restart};
     for (size_t i = 0; i < NEIGHBOURS * COUNT_OF(SEEDS); i++) {
         world_begin();
