@@ -49,19 +49,11 @@ int watch_fd(const struct watch *watch) {
     return watch->fd;
 }
 
-static bool receive(const struct watch *watch, struct buffer *into, size_t most, int flags) {
-    ssize_t size = recv(watch->fd, must(buffer_reserve(into, most)), most, flags);
+bool watch_receive(const struct watch *watch, struct buffer *into, size_t most) {
+    ssize_t size = recv(watch->fd, must(buffer_reserve(into, most)), most, 0);
     if (size > 0)
         into->end += (size_t)size;
     return size > 0 || (size < 0 && errno == EAGAIN);
-}
-
-bool watch_receive(const struct watch *watch, struct buffer *into, size_t most) {
-    return receive(watch, into, most, 0);
-}
-
-bool watch_peek(const struct watch *watch, struct buffer *into, size_t most) {
-    return receive(watch, into, most, MSG_PEEK);
 }
 
 static void on_closed(uv_handle_t *handle) {

@@ -16,8 +16,6 @@ void watch_close(struct watch *watch);
 
 /* Appends up to `most` bytes from the socket, if it has any. False once the other end is gone. */
 bool watch_receive(const struct watch *watch, struct buffer *into, size_t most);
-/* The same, but the socket keeps them until they are skipped. */
-bool watch_peek(const struct watch *watch, struct buffer *into, size_t most);
 
 /* Accepts connections on a listening socket, which it takes over. When descriptors run out, it
  * frees a spare one to take the connection anyway, with `starved` set: the callback may then only
