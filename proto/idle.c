@@ -40,8 +40,7 @@ static void yield(struct idle *idle, uint64_t now) {
     idle->crowded = switched ? FRUITLESS_YIELDS : idle->crowded - (idle->crowded > 0);
     idle->yields += switched;
     if (idle->absence <= SLICE_TIME) {
-        idle->since +=
-            switched && getenv("NOPAT") == 0 ? idle->absence : 0; /* the core was not wasted */
+        idle->since += switched ? idle->absence : 0; /* the core was not wasted */
         idle->suspicion -= idle->suspicion > 0;
         return;
     }

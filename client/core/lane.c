@@ -37,6 +37,12 @@ int lane_find(slotcomm_session *session, uint64_t route, unsigned producer, stru
     return create(session, route, producer, out);
 }
 
+int lane_find_own(slotcomm_session *session, uint64_t route, unsigned thread, struct lane **out) {
+    if (!thread)
+        return fail(SLOTCOMM_ELIMIT, "too many threads make transfers; use fewer than 65,536");
+    return lane_find(session, route, thread, out);
+}
+
 void lanes_free(slotcomm_session *session) {
     for (struct lane *lane = lanes_first(session), *next; lane; lane = next) {
         next = lane->next;

@@ -57,6 +57,8 @@ static inline struct lane *lanes_first(slotcomm_session *session) {
 }
 
 int lane_find(slotcomm_session *session, uint64_t route, unsigned producer, struct lane **out);
+/* The same for a thread's number, which may be 0. */
+int lane_find_own(slotcomm_session *session, uint64_t route, unsigned thread, struct lane **out);
 void lanes_free(slotcomm_session *session);
 
 /* Relaxed: only the producer changes it. */

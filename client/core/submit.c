@@ -8,11 +8,9 @@ int submit_find_lane(slotcomm_slot *far, struct lane **out) {
         struct lane *lane;
     } latest;
     unsigned producer = thread_number();
-    if (!producer)
-        return fail(SLOTCOMM_ELIMIT, "too many threads make transfers; use fewer than 65,536");
     if (latest.session != far->session->who.session || latest.route != far->route ||
         latest.producer != producer) {
-        int code = lane_find(far->session, far->route, producer, out);
+        int code = lane_find_own(far->session, far->route, producer, out);
         if (code)
             return code;
         latest = (__typeof__(latest)){far->session->who.session, far->route, producer, *out};

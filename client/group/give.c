@@ -1,5 +1,6 @@
 /* The sending half of steps. */
 #include "client/core/route.h"
+#include "client/group/dock.h"
 #include "client/group/post.h"
 
 #include <stdlib.h>
@@ -8,12 +9,21 @@
 /* Below this, two copies through the ring cost less than a loan's letters. */
 #define SMALLEST_LOCAL_LOAN (32 * KIB)
 
+static bool lend(slotcomm_group *group, const struct link *link, struct step *step) {
+    struct loan *loan = &step->offer.loan;
+    if (loan_make(group, step->data, step->size, SLOTCOMM_READ, loan))
+        return true;
+    if (link->is_local || step->size <= MAX_INLINE || !dock_reserve(group, step, step->size))
+        return false;
+    copy_bytes(step->berth, step->data, step->size);
+    return loan_make(group, step->berth, step->size, SLOTCOMM_READ, loan);
+}
+
 static void choose_protocol(slotcomm_group *group, struct link *link, struct step *step) {
     size_t eager_limit = group->ring_capacity / 2;
     bool lends = unlikely(step->size >
                           (link->is_local ? MIN(SMALLEST_LOCAL_LOAN, eager_limit) : eager_limit)) &&
-                 !step->keeps_bytes &&
-                 loan_make(group, step->data, step->size, SLOTCOMM_READ, &step->offer.loan);
+                 !step->keeps_bytes && lend(group, link, step);
     uint64_t with_this = link->eager_bytes + eager_cost(step->size);
     if (!lends && step->size <= eager_limit &&
         with_this - link_matched(group, link) <= 2 * group->ring_capacity) {

@@ -37,6 +37,11 @@ struct slotcomm_group {
     /* loan.c */
     struct borrowed *borrowed;
 
+    struct dock {
+        slotcomm_slot *slot;
+        size_t used, steps;
+    } dock;
+
     /* board.c */
     struct board *board;
     struct bell *board_bell;

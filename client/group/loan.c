@@ -98,6 +98,7 @@ void loans_sweep(slotcomm_group *group) {
 }
 
 void loans_free(slotcomm_group *group) {
+    (void)slotcomm_release(group->dock.slot);
     while (group->borrowed)
         give_back(group, group->borrowed);
 }

@@ -1,5 +1,6 @@
 /* The life of a step, and what the end of a rank does to it. */
 #include "client/core/blame.h"
+#include "client/group/dock.h"
 #include "client/group/post.h"
 #include <stdlib.h>
 #include <utlist.h>
@@ -19,6 +20,7 @@ void steps_count_background(slotcomm_group *group, bool more) {
 void step_begin(slotcomm_group *group, struct step *step) {
     step->done = step->matched = false;
     step->moved = step->length = 0;
+    step->berth = NULL;
     step->error = (struct kept_error){0};
     group->user_steps += step->context == CONTEXT_MESSAGE;
     if (step->finished)
@@ -29,6 +31,7 @@ void step_finish(slotcomm_group *group, struct step *step, int code) {
     group->steps_under_way -= step->matched;
     group->user_steps -= step->context == CONTEXT_MESSAGE;
     step->done = true;
+    dock_leave(group, step);
     if (unlikely(code) && !step->is_ours)
         error_keep(&step->error, code);
     if (step->finished) {

@@ -5,7 +5,8 @@
  * comes early. Any other is only offered, and moves once it is matched, so a receiver's memory
  * stays bounded. Where either side's memory is daemon-owned it is lent to the other, which makes
  * the one copy. Within a node the giver is preferred, because writing to another core's cache is
- * twice as fast as reading from it. Otherwise the message goes in pieces through the ring.
+ * twice as fast as reading from it. Other memory crosses nodes by way of the dock, and what
+ * is left goes in pieces through the ring.
  *
  * All but the waits need the group's lock. */
 #pragma once
@@ -44,7 +45,8 @@ struct step {
     uint8_t next_letter; /* that a give will send; for an early message, the one that came */
     bool matched;
     size_t moved;
-    size_t room; /* that follows a step of the library's own */
+    uint8_t *berth; /* in the dock, or NULL */
+    size_t room;    /* that follows a step of the library's own */
     struct offer {
         uint64_t id;
         uint64_t delivers; /* the giver would copy into a loan of the taker's */

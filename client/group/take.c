@@ -1,10 +1,14 @@
 /* The receiving half of steps. */
 #include "client/core/blame.h"
 #include "client/core/route.h"
+#include "client/group/dock.h"
 #include "client/group/post.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <utlist.h>
+
+/* A larger message is better staged, which copies one piece while the next is on its way. */
+#define LARGEST_DOCKED (512 * KIB)
 
 static bool matches(const struct step *take, int rank, uint8_t context, uint64_t tag) {
     return take->context == context && (take->any_tag || take->tag == tag) &&
@@ -77,10 +81,10 @@ static int fetch_remotely(slotcomm_group *group, struct step *take, slotcomm_slo
     struct near near = {slot_around(session, take->data, take->length), NULL, take->data,
                         &take->fetch};
     pthread_mutex_unlock(&session->lock);
+    if (!near.slot && take->length <= LARGEST_DOCKED && dock_reserve(group, take, take->length))
+        near = (struct near){group->dock.slot, NULL, take->berth, &take->fetch};
     unsigned producer = group->is_unasked ? UNASKED_PRODUCER : thread_number();
-    if (!producer)
-        return fail(SLOTCOMM_ELIMIT, "too many threads make transfers; use fewer than 65,536");
-    int code = lane_find(session, lender->route, producer, &lane);
+    int code = lane_find_own(session, lender->route, producer, &lane);
     if (code)
         return code;
     lane->room_deadline = WAIT_FOREVER; /* a matched message cannot be taken up again */
@@ -130,6 +134,8 @@ void fetches_progress(slotcomm_group *group) {
         if (atomic_load(&take->fetch.holds))
             continue;
         DL_DELETE(group->fetching, take);
+        if (take->berth && !take->fetch.error.code)
+            copy_bytes(take->data, take->berth, take->length);
         end_fetch(group, take, error_take(&take->fetch.error));
     }
 }
