@@ -165,8 +165,10 @@ void cargo_take_record(struct peer *peer, const struct op *record) {
 
 void cargo_note_received(struct peer *peer, size_t size) {
     struct hold *hold = &peer->hold;
+    if (!size)
+        return;
     hold->room.iov_base = (uint8_t *)hold->room.iov_base + size;
-    if (!size || (hold->room.iov_len -= size))
+    if ((hold->room.iov_len -= size))
         return;
     if (hold->destination) {
         count(hold->destination, &hold->arriving, true);
