@@ -9,6 +9,7 @@
 
 enum small_ops { SMALL_OPS_AUTOMATIC, SMALL_OPS_LINK, SMALL_OPS_FABRIC };
 enum peer_ports { PEER_PORTS_USUAL, PEER_PORTS_ANY };
+enum assist { ASSIST_AUTOMATIC, ASSIST_ALWAYS, ASSIST_NEVER };
 enum { PORT_AUTOMATIC = UINT16_MAX + 1, MAX_KEYS = 2 };
 
 struct config {
@@ -19,6 +20,7 @@ struct config {
     char *provider;            /* NULL: the fastest that works */
     uint64_t small_ops;        /* an enum small_ops */
     uint64_t peer_ports;       /* an enum peer_ports */
+    uint64_t assist;           /* an enum assist */
     uint64_t peer_timeout_ms;
     uint64_t log_level; /* an enum log_level */
     uint64_t limits[SCOPE_COUNT][RESOURCE_COUNT];

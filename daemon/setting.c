@@ -22,6 +22,7 @@ static uint64_t most_mappings(void) {
 
 static const char *const CARRIERS[] = {"auto", "link", "fabric", NULL};
 static const char *const PEER_PORTS[] = {"usual", "any", NULL};
+static const char *const OCCASIONS[] = {"auto", "always", "never", NULL};
 static const char *const LEVELS[] = {"error", "warning", "info", NULL};
 
 #define FIELD(field) offsetof(struct config, field)
@@ -53,6 +54,9 @@ const struct setting SETTINGS[] = {
      .kind = SETTING_CHOICE, .choices = CARRIERS},
     {"peer-ports", "usual", "where any user can have the daemon call: usual or any",
      FIELD(peer_ports), .kind = SETTING_CHOICE, .choices = PEER_PORTS, .reloads = true},
+    {"assist", "auto",
+     "share large copies within the node: auto (on an idle core), always or never", FIELD(assist),
+     .kind = SETTING_CHOICE, .choices = OCCASIONS},
     {"peer-timeout-ms", "3500", "how long another daemon may be silent; the same on all nodes",
      FIELD(peer_timeout_ms), .kind = SETTING_NUMBER, .least = 100, .most = 600000},
     {"log-level", "info", "error, warning or info", FIELD(log_level), .kind = SETTING_CHOICE,

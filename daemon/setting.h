@@ -15,7 +15,7 @@ struct setting {
     uint64_t (*whole)(void); /* what 100% stands for, if a share may be given */
 };
 
-enum { SETTING_COUNT = 11 + SCOPE_COUNT * RESOURCE_COUNT };
+enum { SETTING_COUNT = 12 + SCOPE_COUNT * RESOURCE_COUNT };
 extern const struct setting SETTINGS[SETTING_COUNT];
 
 /* Ignores case, and takes _ for -. NULL if there is none. */

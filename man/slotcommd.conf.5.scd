@@ -49,6 +49,12 @@ SIGHUP applies the limits, the keys, *peer-ports* and *log-level*. The rest take
 	link with the tcp provider and else the fabric. With tcp, the link then
 	carries bulk data too.
 
+*assist*
+	Whether the daemon takes a share of copies and accumulates of 256 KiB or
+	more between slots of its node: always (for a daemon with a core of its
+	own) or never. Default: auto, which is while it may use as many cores as
+	the node has runnable threads.
+
 *peer-timeout-ms*
 	How long another daemon may be silent before it counts as lost, from 100
 	to 600000. Give all nodes the same. Default: 3500.

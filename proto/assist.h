@@ -23,12 +23,12 @@ struct assist_job {
     uint32_t target, source; /* handles */
     uint64_t target_offset, source_offset, length;
     uint8_t type, operation; /* no type means a copy */
-    int32_t core;            /* the client's */
 };
 
 struct assist_desk {
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t claims;
     struct assist_job job; /* stays while anything is free or taken */
+    _Atomic int32_t client_core;
 
     /* When the daemon will stop looking here. A kick has it look again, and always changes this. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t watched_until;

@@ -124,6 +124,8 @@ bool assist_apply(slotcomm_slot *slot, struct op op, slotcomm_slot *near, const 
     if (!near || !slot->number || !range_fits(near_offset, op.length, near->size) ||
         overlap(slot, op.offset, near, near_offset, op.length) || !take_desk(session))
         return false;
+    /* Relaxed: it is only a hint. */
+    atomic_store_explicit(&session->page->desk.client_core, sched_getcpu(), memory_order_relaxed);
     uint64_t now = now_ns();
     bool writes = op_writes(&op), offers = is_worth_offering(session, op.length, now);
     const slotcomm_slot *target = writes ? slot : near, *source = writes ? near : slot;
@@ -134,8 +136,7 @@ bool assist_apply(slotcomm_slot *slot, struct op op, slotcomm_slot *near, const 
                                  (writes ? near_offset : op.offset) + done,
                                  MIN(op.length - done, LARGEST_JOB),
                                  op.type,
-                                 op.operation,
-                                 sched_getcpu()};
+                                 op.operation};
         share(session, &job, target->data + job.target_offset, source->data + job.source_offset,
               done ? now_ns() : now);
     }

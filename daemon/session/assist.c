@@ -1,6 +1,6 @@
 #include "daemon/session/assist.h"
 
-#include "daemon/log.h"
+#include "daemon/config.h"
 #include "daemon/session/handle.h"
 #include <fcntl.h>
 #include <sched.h>
@@ -22,16 +22,34 @@ struct watched {
 static struct watched *watched_desks;
 
 /* Whether every thread that can run, this one included, has a core. */
-static bool has_idle_core(void) {
+static bool has_idle_core(const cpu_set_t *cores) {
     static int load = -1;
     char text[128] = "";
-    cpu_set_t cores;
     if (load < 0)
         load = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     char *slash = pread(load, text, sizeof text - 1, 0) > 0 ? strchr(text, '/') : NULL;
     const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
-    return running && sched_getaffinity(0, sizeof cores, &cores) == 0 &&
-           strtol(running, NULL, 10) <= CPU_COUNT(&cores);
+    return running && strtol(running, NULL, 10) <= CPU_COUNT(cores);
+}
+
+/* A kick tends to wake the daemon on the core of its sender, above all in a virtual machine. */
+static void leave_core(int core, const cpu_set_t *cores) {
+    cpu_set_t others = *cores;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof *cores, cores);
+}
+
+static bool find_core(const struct assist_desk *desk) {
+    cpu_set_t cores;
+    if (config.assist == ASSIST_NEVER || sched_getaffinity(0, sizeof cores, &cores) ||
+        (config.assist == ASSIST_AUTOMATIC && !has_idle_core(&cores)))
+        return false;
+    int core = sched_getcpu();
+    /* Relaxed: it is only a hint. */
+    if (core == atomic_load_explicit(&desk->client_core, memory_order_relaxed))
+        leave_core(core, &cores);
+    return true;
 }
 
 static void unwatch(struct watched *watched) {
@@ -47,11 +65,13 @@ void assist_end(struct session *session) {
 }
 
 /* The client's lease is the longer, so that it does not lapse while the daemon renews its own. */
-static bool renew(struct watched *watched, uint64_t now) {
-    bool goes_on = watched->had_job && has_idle_core();
+static bool renew(struct watched *watched) {
+    struct assist_desk *desk = &watched->session->page->desk;
+    bool goes_on = watched->had_job && find_core(desk);
+    uint64_t now = now_ns();
     watched->had_job = false;
     watched->until = now + LEASE;
-    atomic_store(&watched->session->page->desk.watched_until, goes_on ? now + 2 * LEASE : now);
+    atomic_store(&desk->watched_until, goes_on ? now + 2 * LEASE : now);
     if (!goes_on)
         unwatch(watched);
     return goes_on;
@@ -75,7 +95,7 @@ void assist_kick(struct session *session) {
     struct watched *watched = NEW(struct watched);
     *watched = (struct watched){.session = session, .had_job = true};
     DL_APPEND(watched_desks, watched);
-    renew(watched, now_ns());
+    renew(watched);
 }
 
 /* NULL unless the session maps those bytes itself. */
@@ -112,7 +132,7 @@ static bool work_on(struct session *session, union assist_claims claims) {
             *source = bytes_of_handle(session, job.source, job.source_offset, job.length, false);
     size_t start = (size_t)claims.back * ASSIST_UNIT,
            size = assist_size(&job, claims.back, claims.taken);
-    if (!target || !source || !size || job.core == sched_getcpu())
+    if (!target || !source || !size)
         return false;
     if (!job.type)
         copy_large(target + start, source + start, size);
@@ -143,15 +163,14 @@ bool assists_turn(void) {
     struct watched *watched = watched_desks;
     if (likely(!watched))
         return false;
-    uint64_t now = now_ns();
-    if (now >= watched->until && !renew(watched, now))
+    if (now_ns() >= watched->until && !renew(watched))
         return false;
     int outcome = 0, portions = 0;
     while (portions < PORTIONS_IN_A_TURN && (outcome = do_portion(watched->session)) > 0)
         portions++;
     watched->had_job = outcome >= 0 && (watched->had_job || portions);
     if (outcome < 0) {
-        renew(watched, now);
+        renew(watched);
     } else {
         DL_DELETE(watched_desks, watched);
         DL_APPEND(watched_desks, watched);
