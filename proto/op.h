@@ -58,7 +58,7 @@ enum op_flag {
     OP_PLACED = 1 << 4,    /* between daemons only: RMA has moved the bytes */
     OP_FENCED = 1 << 5,    /* as OP_ORDERED, and so do all later ops */
     OP_DESCRIBED = 1 << 6, /* a pattern without indices follows the preface */
-    OP_FOLLOWED = 1 << 7,  /* another op is about to be submitted, and is worth one batch */
+    OP_FOLLOWED = 1 << 7,  /* the next op continues it: it is worth one batch, and lost with it */
 };
 
 /* In a lane, the record goes on with an offset into the slot `local`, or if that is 0 with room

@@ -85,6 +85,9 @@ struct lane_page {
     _Alignas(CACHE_LINE) _Atomic uint32_t unwatched; /* the producer must send a kick */
     _Alignas(CACHE_LINE) _Atomic uint64_t completed;
     _Atomic uint64_t failed_until; /* the end of the latest failed record */
+    /* A crash has cost a run of followed ops a part, so its rest fails. Only the daemon uses it,
+     * relaxed, and it lies here to outlast a restart. */
+    _Atomic bool cut_short;
     _Alignas(CACHE_LINE) uint8_t ring[LANE_CAPACITY + LANE_MAX_RECORD];
 };
 

@@ -51,8 +51,9 @@ static int send_piece(struct lane *lane, slotcomm_slot *far, struct op piece,
 }
 
 /* Counts a transfer that went in pieces, once they have all arrived. */
-static int send_count(slotcomm_slot *far, uint8_t kind, const struct near *near) {
-    return route_there(far, &(struct op){.kind = kind, .flags = OP_COUNTED | OP_CHAINED}, near);
+static int send_count(slotcomm_slot *far, const struct op *whole, const struct near *near) {
+    uint8_t flags = OP_COUNTED | OP_CHAINED | (whole->flags & OP_FOLLOWED);
+    return route_there(far, &(struct op){.kind = whole->kind, .flags = flags}, near);
 }
 
 int stage_transfer(struct lane *lane, slotcomm_slot *far, const struct op *op,
@@ -66,11 +67,13 @@ int stage_transfer(struct lane *lane, slotcomm_slot *far, const struct op *op,
                            .flags = done ? 0 : op->flags & ~OP_COUNTED,
                            .offset = op->offset + done,
                            .length = MIN(op->length - done, PIECE_SIZE)};
+        if (done + piece.length < op->length || (op->flags & (OP_COUNTED | OP_FOLLOWED)))
+            piece.flags |= OP_FOLLOWED;
         code = send_piece(lane, far, piece, near, done);
         done += code ? 0 : piece.length;
     }
     if (!code && (op->flags & OP_COUNTED))
-        code = send_count(far, op->kind, near);
+        code = send_count(far, op, near);
     return route_conclude(code, done, far, near);
 }
 
@@ -83,12 +86,16 @@ int stage_relay(slotcomm_slot *dst, slotcomm_slot *src, const slotcomm_piece *pi
     size_t done = 0;
     while (!code && done < piece->size) {
         size_t size = MIN(piece->size - done, RELAY_SIZE);
-        code = route_ask(
-            src, &(struct op){.kind = OP_GET, .offset = piece->src_offset + done, .length = size},
-            NULL, (void *)near.input);
+        code = route_ask(src,
+                         &(struct op){.kind = OP_GET,
+                                      .flags = OP_FOLLOWED,
+                                      .offset = piece->src_offset + done,
+                                      .length = size},
+                         NULL, (void *)near.input);
         code = code
                    ?: route_there(dst,
                                   &(struct op){.kind = OP_PUT,
+                                               .flags = OP_FOLLOWED,
                                                .offset = piece->dst_offset + done,
                                                .length = size},
                                   &near);
@@ -99,7 +106,7 @@ int stage_relay(slotcomm_slot *dst, slotcomm_slot *src, const slotcomm_piece *pi
         (code = route_ask(dst, &(struct op){.kind = OP_PUT, .flags = OP_COUNTED | OP_CHAINED}, NULL,
                           NULL)) == 0)
         done = 1;
-    code = code ?: send_count(src, OP_GET, &near);
+    code = code ?: send_count(src, &(struct op){.kind = OP_GET}, &near);
     free((void *)near.input);
     return route_conclude(code, done, dst, &(struct near){.slot = src, .request = request});
 }

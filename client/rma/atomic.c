@@ -32,7 +32,7 @@ int words_route(slotcomm_slot *slot, const struct op *op, const struct near *nea
         piece.offset += done;
         piece.length = MIN(op->length - done, most);
         if (done + piece.length < op->length)
-            piece.flags &= ~OP_COUNTED;
+            piece.flags = (piece.flags & ~OP_COUNTED) | OP_FOLLOWED;
         part.output = near->output ? (uint8_t *)near->output + done : NULL;
         code = route_there(slot, &piece, &part);
         done += code ? 0 : piece.length;

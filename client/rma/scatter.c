@@ -82,6 +82,7 @@ static int send_element(const struct scatter *scatter, struct op op, uint64_t el
     uint8_t *memory =
         near_array(scatter, element) + (scatter->near ? pattern_place(scatter->near, element) : 0);
     struct op plain = {.kind = op_writes(&op) ? OP_PUT : OP_GET,
+                       .flags = OP_FOLLOWED,
                        .offset = op.offset + pattern_place(scatter->far, element),
                        .length = op.length};
     struct near near = {.input = memory, .output = memory};
@@ -144,7 +145,8 @@ int scatter_start(const struct scatter *scatter) {
     while (!code && first < far->count) {
         uint64_t count = MIN(far->count - first, most);
         op.length = count * far->element_size;
-        op.flags |= first + count == far->count ? OP_COUNTED : 0;
+        op.flags &= ~OP_FOLLOWED;
+        op.flags |= first + count == far->count ? OP_COUNTED : OP_FOLLOWED;
         code = step(scatter, op, first);
         first += code ? 0 : count;
     }

@@ -107,9 +107,9 @@ static int deliver(struct delivery *delivery, slotcomm_request *request) {
         code = request_finish(&arrival, start_pieces(delivery, &arrival));
     }
     /* A chain has only one link back. An empty put fails if any piece before it did, as both slots
-     * then stay failed. */
+     * then stay failed, or else the pieces were followed. */
     if (!code && chains && (delivery->count > 1 || delivery->pieces->size > MAX_INLINE))
-        code = route_there(dst, &(struct op){.kind = OP_PUT, .flags = OP_CHAINED},
+        code = route_there(dst, &(struct op){.kind = OP_PUT, .flags = OP_CHAINED | OP_FOLLOWED},
                            &(struct near){src, src ? src->data : NULL, NULL, request});
     code = code
                ?: send_signal(delivery->signal, delivery->signal_op,

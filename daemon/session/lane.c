@@ -48,6 +48,7 @@ struct lane {
     struct handle *target, *local; /* the latest of each, to spare the lookup */
     unsigned empty_turns;
     bool watched, stalled, lingered, kicked;
+    bool in_run;              /* the latest op to start was a followed one */
     struct lane *prev, *next; /* among the watched */
     struct lane *next_of_session;
 };
@@ -124,18 +125,21 @@ static struct op *record_at(const struct lane *lane, uint64_t position) {
     return (struct op *)(lane->page->ring + ring_offset(LANE_CAPACITY, position));
 }
 
-/* The sizes are read again, so a client that has changed them misleads only itself. */
+/* For a record that has been started. Its size is read again, so a client that has changed it
+ * misleads only itself. */
+static uint64_t position_after(const struct lane *lane, uint64_t position) {
+    size_t size = align_up(ring_peek(lane->page->ring, LANE_CAPACITY, position), RING_ALIGNMENT);
+    return ring_next(LANE_CAPACITY, position, MAX(size, sizeof(struct op)));
+}
+
 static void mark_failed(const struct passage *passage) {
     struct lane_page *page = passage->lane->page;
     /* Nobody waits for a group's letters, so only their group can tell of their loss. */
     if (passage->flight.fate == FATE_UNKNOWN && (passage->flight.op.flags & OP_LAZY) &&
         passage->lane->session)
         seats_doubt(passage->lane->session, passage->lane->peer);
-    for (uint64_t position = passage->start; position < passage->end;) {
-        size_t size = align_up(ring_peek(page->ring, LANE_CAPACITY, position), RING_ALIGNMENT);
-        record_at(passage->lane, position)->fate = (uint8_t)passage->flight.fate;
-        position = ring_next(LANE_CAPACITY, position, MAX(size, sizeof(struct op)));
-    }
+    for (uint64_t at = passage->start; at < passage->end; at = position_after(passage->lane, at))
+        record_at(passage->lane, at)->fate = (uint8_t)passage->flight.fate;
     /* Relaxed: the store to `completed` publishes it. */
     atomic_store_explicit(&page->failed_until, passage->end, memory_order_relaxed);
 }
@@ -155,6 +159,8 @@ static void on_landed(struct flight *flight) {
     lane->parkable -= op_may_park(&flight->op);
     if (flight->fate && !passage->next)
         lane->previous_fate = flight->fate;
+    if (flight->fate == FATE_UNKNOWN && lane->in_run)
+        atomic_store_explicit(&lane->page->cut_short, true, memory_order_relaxed);
     if (passage->local && passage->counted && !flight->fate) {
         slot_count(passage->local, !op_writes(&flight->op), passage->counted);
         slot_ring(passage->local);
@@ -230,6 +236,14 @@ static enum outcome refuse(struct lane *lane, const struct submission *submissio
     return STARTED;
 }
 
+/* The handles outlast a crash, so nothing else would keep a count or a signal from following bytes
+ * that were lost. */
+static NOINLINE enum outcome refuse_rest(struct lane *lane, const struct submission *submission) {
+    lane->in_run = submission->op.flags & OP_FOLLOWED;
+    atomic_store_explicit(&lane->page->cut_short, lane->in_run, memory_order_relaxed);
+    return refuse(lane, submission, FATE_UNKNOWN);
+}
+
 static enum outcome start_bulk(struct lane *lane, const struct submission *submission) {
     struct proxy *proxy = submission->target->user.proxy;
     struct slot *slot = submission->local->slot;
@@ -288,6 +302,8 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
         return refuse(lane, submission, FATE_DIED);
     if (unlikely(blocked))
         return STALLED;
+    if (unlikely(atomic_load_explicit(&lane->page->cut_short, memory_order_relaxed)))
+        return refuse_rest(lane, submission);
     if (unlikely(submission->target->fate != FATE_LIVE))
         return refuse(lane, submission, submission->target->fate);
     if (unlikely(lane->previous_fate && (op->flags & OP_CHAINED)))
@@ -323,6 +339,7 @@ static bool serve(struct lane *lane, size_t budget, bool ending) {
                       : MALFORMED;
         if (unlikely(outcome != STARTED))
             break;
+        lane->in_run = submission.op.flags & OP_FOLLOWED;
         lane->position = ring_next(LANE_CAPACITY, lane->position, size);
         if (lane->position - first >= budget)
             break;
@@ -414,6 +431,8 @@ static void fail_as_unknown(struct lane *lane, uint64_t start) {
         .lane = lane,
         .start = start,
         .end = lane->position};
+    for (uint64_t at = start; at < lane->position; at = position_after(lane, at))
+        lane->in_run = record_at(lane, at)->flags & OP_FOLLOWED;
     lane->peer = peer_at_position(lane, start);
     DL_APPEND(lane->passages, passage);
     on_landed(&passage->flight);
