@@ -15,6 +15,7 @@ struct attempt {
     _Atomic uint64_t *word; /* if the slot is mapped here */
     int answer;
     uint32_t nudges;
+    bool repeated;
 };
 
 ALWAYS_INLINE _Atomic uint64_t *word_of(const slotcomm_slot *slot, size_t place) {
@@ -50,10 +51,21 @@ static struct op lock_op(size_t place, enum lock_wish wish, unsigned mode) {
                        .length = whole ? 0 : sizeof(uint64_t)};
 }
 
+/* A crash may lose a petition or only its answer, so it is repeated, and may find its work done.
+ * A try cannot be, since it would not tell its own hold from another's. */
+static int insist(slotcomm_slot *slot, const struct op *op, unsigned thread, bool *repeated) {
+    int answer;
+    while ((answer = petition(slot, op, thread)) == SLOTCOMM_EUNKNOWN && op->operation != LOCK_TRY)
+        *repeated = true;
+    if (*repeated && answer == ANSWER_HELD_ALREADY)
+        return ANSWER_INHERITED; /* the lost answer may have said so */
+    return *repeated && answer == ANSWER_NOT_HELD ? ANSWER_DONE : answer;
+}
+
 /* If this fails, the slot or the way to it has ended, and the lock with it. */
 static void abandon(slotcomm_slot *slot, struct hold hold) {
     struct op op = lock_op(hold.place, LOCK_RELEASE, LOCK_ORPHANED);
-    (void)petition(slot, &op, hold.thread);
+    (void)insist(slot, &op, hold.thread, &(bool){false});
 }
 
 static int begin(struct attempt *attempt, slotcomm_slot *slot, size_t place, enum lock_wish wish,
@@ -82,7 +94,7 @@ static int take_when_free(struct wait *wait) {
 
 static int ask(struct attempt *attempt) {
     attempt->nudges = atomic_load(&attempt->slot->session->page->nudges);
-    attempt->answer = petition(attempt->slot, &attempt->op, attempt->thread);
+    attempt->answer = insist(attempt->slot, &attempt->op, attempt->thread, &attempt->repeated);
     return MIN(attempt->answer, 0);
 }
 
@@ -106,11 +118,12 @@ static int queue(struct attempt *attempt) {
 }
 
 static NOINLINE int acquire(slotcomm_slot *slot, size_t place, unsigned mode, unsigned thread,
-                            bool *taken, bool *inherited) {
+                            bool repeats, bool *taken, bool *inherited) {
     struct attempt attempt;
     int code = begin(&attempt, slot, place, taken ? LOCK_TRY : LOCK_QUEUE, mode, thread);
     if (code)
         return code;
+    attempt.repeated = repeats;
     attempt.answer =
         attempt.word && take(attempt.word, slot, thread, mode) ? ANSWER_DONE : ANSWER_BUSY;
     if (attempt.answer == ANSWER_BUSY && attempt.word && !taken)
@@ -168,7 +181,7 @@ int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode, bo
         atomic_store_explicit(hold, place, memory_order_relaxed);
         return 0;
     }
-    return acquire(slot, place, mode, thread_number(), NULL, inherited);
+    return acquire(slot, place, mode, thread_number(), false, NULL, inherited);
 }
 
 /* Sends the read behind a try for the lock; it is worth something only if that succeeds. */
@@ -209,7 +222,9 @@ int slotcomm_lock_and_get(slotcomm_slot *slot, size_t place, slotcomm_lock_mode 
     if (inherited)
         *inherited = answer == ANSWER_INHERITED;
     if (answer > ANSWER_INHERITED) {
-        if (code || (code = slotcomm_lock(slot, place, mode, inherited)))
+        bool repeats = code == SLOTCOMM_EUNKNOWN;
+        if ((code && !repeats) ||
+            (code = acquire(slot, place, mode, thread_number(), repeats, NULL, inherited)))
             return code;
         code = route_ask(slot, &get, NULL, dst);
     }
@@ -221,7 +236,7 @@ int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode
     if (!taken)
         return fail_null("taken");
     *taken = false;
-    return acquire(slot, place, mode, thread_number(), taken, inherited);
+    return acquire(slot, place, mode, thread_number(), false, taken, inherited);
 }
 
 int slotcomm_unlock(slotcomm_slot *slot, size_t place) {
@@ -234,7 +249,7 @@ int slotcomm_unlock(slotcomm_slot *slot, size_t place) {
 }
 
 int session_try_lock(slotcomm_slot *slot, size_t place, bool *taken) {
-    return acquire(slot, place, SLOTCOMM_EXCLUSIVE, 0, taken, NULL);
+    return acquire(slot, place, SLOTCOMM_EXCLUSIVE, 0, false, taken, NULL);
 }
 
 int session_unlock(slotcomm_slot *slot, size_t place) {

@@ -19,6 +19,7 @@ typedef enum slotcomm_lock_mode { SLOTCOMM_SHARED = 1, SLOTCOMM_EXCLUSIVE } slot
 /* A call that times out gives up its place in the queue. */
 SLOTCOMM_API int slotcomm_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
                                bool *inherited);
+/* After SLOTCOMM_EUNKNOWN the thread may hold the lock, and unlocking it does no harm. */
 SLOTCOMM_API int slotcomm_try_lock(slotcomm_slot *slot, size_t place, slotcomm_lock_mode mode,
                                    bool *taken, bool *inherited);
 
