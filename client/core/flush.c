@@ -28,8 +28,10 @@ void fail_later(slotcomm_request *request, slotcomm_slot *far, slotcomm_slot *ne
     } else if (!failure) {
         atomic_store(&session->lost, true); /* no memory to record it: fail everything instead */
     }
-    if (!request)
+    if (!request) {
+        atomic_fetch_add(&far->failures, 1);
         atomic_store(&session->troubled, true);
+    }
     pthread_mutex_unlock(&session->lock);
 }
 

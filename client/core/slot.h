@@ -29,6 +29,7 @@ struct slotcomm_slot {
 
     uint64_t link; /* with a route; equal only for slots that one connection to a node reaches */
     _Atomic uint64_t vigil_news; /* at the time of the latest vigil */
+    _Atomic uint32_t failures;   /* of transfers to or from afar that had no request */
     struct identity owner;
     struct mapping *data_mapping, *header_mapping;
     struct adoption *adoption;

@@ -14,6 +14,7 @@ struct slotcomm_producer {
     size_t capacity, smallest, largest;
     uint64_t tail, consumed;
     struct lane *lane; /* of the latest push */
+    uint32_t failures; /* the handle's, when it was opened */
 };
 
 struct room {
@@ -112,7 +113,8 @@ int slotcomm_producer_open(slotcomm_slot *slot, slotcomm_producer **out) {
                                     .slot = slot,
                                     .capacity = head.capacity,
                                     .smallest = head.fixed ? head.message_size : 0,
-                                    .largest = head.message_size};
+                                    .largest = head.message_size,
+                                    .failures = atomic_load(&slot->failures)};
     if ((code = take_seat(producer, &head))) {
         free(producer);
         *out = NULL;
@@ -138,9 +140,19 @@ int slotcomm_producer_close(slotcomm_producer *producer) {
     return error_take(&failure);
 }
 
+/* The consumer would wait at the place of a lost message, and never see those after it. */
+static int check_intact(const slotcomm_producer *producer) {
+    int code = route_check(producer->slot, &(struct op){.kind = OP_PUT});
+    if (!code && atomic_load(&producer->slot->failures) != producer->failures)
+        return fail(SLOTCOMM_EUNKNOWN,
+                    "an earlier message may have been lost when a daemon crashed "
+                    "or a link broke; close the producer and open another");
+    return code;
+}
+
 static int look_for_room(struct outlook *outlook) {
     const struct room *room = (struct room *)outlook;
-    return read_consumed(room->producer) ?: room->producer->consumed >= room->needed;
+    return read_consumed(room->producer) ?: check_intact(room->producer) ?: room->producer->consumed >= room->needed;
 }
 
 static int check_push(const slotcomm_producer *producer, const void *data, size_t length) {
@@ -151,7 +163,7 @@ static int check_push(const slotcomm_producer *producer, const void *data, size_
                     "the message has %zu bytes, but the channel takes %s %zu; split it, or create "
                     "the channel with another message_size",
                     length, producer->smallest ? "exactly" : "at most", producer->largest);
-    return route_check(producer->slot, &(struct op){.kind = OP_PUT});
+    return check_intact(producer);
 }
 
 ALWAYS_INLINE int push_here(slotcomm_producer *producer, const void *data, size_t length) {
@@ -167,9 +179,10 @@ ALWAYS_INLINE int push_here(slotcomm_producer *producer, const void *data, size_
 
 static int put_there(const slotcomm_producer *producer, size_t place, const void *data,
                      size_t size) {
-    return route_there(producer->slot,
-                       &(struct op){.kind = OP_PUT, .offset = place, .length = size},
-                       &(struct near){.input = data});
+    return route_there(
+        producer->slot,
+        &(struct op){.kind = OP_PUT, .flags = OP_FOLLOWED, .offset = place, .length = size},
+        &(struct near){.input = data});
 }
 
 /* A small record takes the 0 that follows it along, unless the ring wraps there. */

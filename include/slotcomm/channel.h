@@ -51,7 +51,8 @@ SLOTCOMM_API int slotcomm_producer_open(slotcomm_slot *slot, slotcomm_producer *
 SLOTCOMM_API int slotcomm_producer_close(slotcomm_producer *producer);
 
 /* Start copying a message, whose bytes may be reused at once; a flush covers it. If the ring is
- * full, the first waits and the second sets `pushed` to false. */
+ * full, the first waits and the second sets `pushed` to false. Once a message may have been
+ * lost they give SLOTCOMM_EUNKNOWN, and the producer must be closed. */
 SLOTCOMM_API int slotcomm_push(slotcomm_producer *producer, const void *data, size_t size);
 SLOTCOMM_API int slotcomm_try_push(slotcomm_producer *producer, const void *data, size_t size,
                                    bool *pushed);
