@@ -250,42 +250,21 @@ SCENARIO(restart, by_crashes_at_any_point_leaks_nothing, .managed = true, .unjoi
     CHECK(pattern_holds(bytes_of(imported(token)), 64, 1));
 }
 
-static bool has_sent_more(uint64_t *sent) {
-    slotcomm_table *peers;
-    OK(slotcomm_inspect(me.session, "peers", &peers));
-    uint64_t before = *sent;
-    *sent = cell_of(peers, 0, "sent")->number;
-    slotcomm_table_free(peers);
-    return *sent > before;
-}
-
-/* The target is stopped, so the letter is still under way when either daemon is killed. */
-static void crash_under_a_letter(int victim) {
-    OK(slotcomm_barrier(me.group));
-    if (me.rank == 1) {
-        await(0);
-        FAILS(slotcomm_receive(me.group, 0, 2, NULL, 0, NULL), SLOTCOMM_EUNKNOWN);
-        return;
+/* The second daemon restarts while it holds the notice for the first. */
+SCENARIO(restart, of_two_keeps_the_notice_that_a_rank_has_left, .ranks_on = {2, 1},
+         .managed = true) {
+    if (me.rank == 2) {
+        file_write("hold", "", 0);
+        end_run(0, SIGTERM);
+        leave_group();
+        end_run(1, SIGTERM);
+        REQUIRE(unlink("hold") == 0);
     }
-    uint64_t sent = 0;
-    pid_t runs[] = {pid_of_run(0), pid_of_run(1)};
-    has_sent_more(&sent);
-    REQUIRE(kill(runs[1], SIGSTOP) == 0);
-    EVENTUALLY(process_state(runs[1]) == 'T');
-    OK(slotcomm_send(me.group, 1, 1, NULL, 0));
-    EVENTUALLY(has_sent_more(&sent));
-    REQUIRE(kill(runs[victim], SIGKILL) == 0);
-    kill(runs[1], SIGCONT);
-    notify(1);
-    FAILS_SAYING(slotcomm_receive(me.group, 1, 2, NULL, 0, NULL), SLOTCOMM_EUNKNOWN, "crashed");
-}
-
-SCENARIO(restart, a_senders_crash_fails_the_group, .ranks_on = {1, 1}, .managed = true) {
-    crash_under_a_letter(0);
-}
-
-SCENARIO(restart, a_receivers_crash_fails_the_group, .ranks_on = {1, 1}, .managed = true) {
-    crash_under_a_letter(1);
+    meet();
+    if (me.rank == 2)
+        return;
+    FAILS(slotcomm_receive(me.group, 2, 0, NULL, 0, NULL), SLOTCOMM_ELEFT);
+    OK(slotcomm_send_receive(me.group, 0, 1 - me.rank, NULL, 0, 1 - me.rank, NULL, 0, NULL));
 }
 
 SCENARIO(restart, that_never_comes_is_given_up, .ranks_on = {1, 1}, .managed = true) {

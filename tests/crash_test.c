@@ -1,0 +1,147 @@
+/* A daemon that is killed, and started again, while something is under way between two nodes. */
+#include "tests/harness.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+static uint64_t ops_sent_to(int node) {
+    slotcomm_table *peers;
+    size_t row = 0;
+    OK(slotcomm_inspect(me.session, "peers", &peers));
+    while (strcmp(cell_of(peers, row, "address")->text, daemon_of(node)->address) != 0)
+        row++;
+    uint64_t sent = cell_of(peers, row, "sent")->number;
+    slotcomm_table_free(peers);
+    return sent;
+}
+
+struct crash {
+    int victim;
+    pid_t runs[2];
+    uint64_t sent;
+};
+
+static void *kill_once_sent(void *argument) {
+    const struct crash *crash = argument;
+    EVENTUALLY(ops_sent_to(1) > crash->sent);
+    REQUIRE(kill(crash->runs[crash->victim], SIGKILL) == 0);
+    kill(crash->runs[1], SIGCONT);
+    return NULL;
+}
+
+/* For a rank on node 0. Node 1 is stopped, so what `start` sends there is still under way when the
+ * victim is killed. If that is node 1 it is lost; otherwise only its answer is. */
+static void crash_under(void (*start)(void), int victim) {
+    struct crash crash = {victim, {pid_of_run(0), pid_of_run(1)}, ops_sent_to(1)};
+    pthread_t killer;
+    REQUIRE(kill(crash.runs[1], SIGSTOP) == 0);
+    EVENTUALLY(process_state(crash.runs[1]) == 'T');
+    REQUIRE(pthread_create(&killer, NULL, kill_once_sent, &crash) == 0);
+    start();
+    pthread_join(killer, NULL);
+}
+
+static void send_letter(void) {
+    OK(slotcomm_send(me.group, 1, 1, NULL, 0));
+}
+
+/* The third node has lost nothing itself. Nobody leaves, which would end the others' waits. */
+static void fail_group_everywhere(int victim) {
+    slotcomm_group *survivors;
+    OK(slotcomm_barrier(me.group));
+    meet();
+    if (me.rank == 0)
+        crash_under(send_letter, victim);
+    FAILS_SAYING(slotcomm_receive(me.group, (me.rank + 1) % me.size, 2, NULL, 0, NULL),
+                 SLOTCOMM_EUNKNOWN, "crashed");
+    OK(slotcomm_shrink(me.group, &survivors));
+    CHECK(slotcomm_size(survivors) < me.size);
+    OK(slotcomm_barrier(survivors));
+}
+
+SCENARIO(crash, of_a_sender_fails_the_group_everywhere, .ranks_on = {1, 1, 1}, .managed = true) {
+    fail_group_everywhere(0);
+}
+
+SCENARIO(crash, of_a_receiver_fails_the_group_everywhere, .ranks_on = {1, 1, 1}, .managed = true) {
+    fail_group_everywhere(1);
+}
+
+static slotcomm_slot *far;
+
+/* Far more than a lane holds, so that the rest is started after the crash. */
+enum { LONG_TRANSFER = 8 << 20 };
+
+static void put_and_signal(void) {
+    void *data = pattern_new(LONG_TRANSFER, 1);
+    slotcomm_signal arrived = {.slot = far, .offset = LONG_TRANSFER, .value = 1};
+    slotcomm_piece pieces[] = {{0, 0, 8}, {8, 8, LONG_TRANSFER - 8}};
+    slotcomm_request *request;
+    OK(slotcomm_submit_signal(far, wrapped_slot(data, LONG_TRANSFER), pieces, 2, &arrived,
+                              &request));
+    FAILS(slotcomm_wait(&request), SLOTCOMM_EUNKNOWN);
+    free(data);
+}
+
+static void accumulate(void) {
+    void *data = pattern_new(LONG_TRANSFER, 1);
+    FAILS(flushed(slotcomm_accumulate(far, 0, data, LONG_TRANSFER, SLOTCOMM_UINT8, SLOTCOMM_SUM)),
+          SLOTCOMM_EUNKNOWN);
+    free(data);
+}
+
+SCENARIO(crash, keeps_back_the_signal_and_count_of_a_transfer, .ranks_on = {1, 1}, .managed = true,
+         .unjoined = true) {
+    far = share(1, LONG_TRANSFER + 8, SLOTCOMM_READ_WRITE);
+    for (int victim = 0; victim < 2 && me.rank == 0; victim++) {
+        crash_under(victim ? put_and_signal : accumulate, victim);
+        CHECK_EQUAL(read_word(far, LONG_TRANSFER), 0);
+        CHECK_EQUAL(received_count(far), 0);
+    }
+}
+
+static void lock(void) {
+    OK(slotcomm_lock(far, 0, SLOTCOMM_EXCLUSIVE, NULL));
+}
+
+static void unlock(void) {
+    OK(slotcomm_unlock(far, 0));
+}
+
+SCENARIO(crash, leaves_no_lock_in_doubt, .ranks_on = {1, 1}, .managed = true, .unjoined = true) {
+    far = share(1, 8, SLOTCOMM_READ_WRITE);
+    if (me.rank == 0) {
+        crash_under(lock, 0);
+        crash_under(unlock, 1);
+    }
+    meet();
+    if (me.rank == 1)
+        lock();
+}
+
+static slotcomm_producer *producer;
+
+static void push(void) {
+    FAILS(flushed(slotcomm_push(producer, "lost", 5)), SLOTCOMM_EUNKNOWN);
+}
+
+SCENARIO(crash, ends_a_producer_that_has_lost_a_message, .ranks_on = {1, 1}, .managed = true,
+         .unjoined = true) {
+    slotcomm_channel *channel = NULL;
+    const void *message;
+    if (me.rank == 1)
+        OK(slotcomm_channel_create(me.session, NULL, &channel));
+    far = share_slot(1, slotcomm_channel_slot(channel), SLOTCOMM_READ_WRITE);
+    if (me.rank == 1) {
+        OK(slotcomm_peek(channel, &message, NULL));
+        CHECK_TEXT(message, "next");
+        return;
+    }
+    OK(slotcomm_producer_open(far, &producer));
+    crash_under(push, 1);
+    FAILS_SAYING(slotcomm_push(producer, "next", 5), SLOTCOMM_EUNKNOWN, "close the producer");
+    OK(slotcomm_producer_close(producer));
+    OK(slotcomm_producer_open(far, &producer));
+    OK(flushed(slotcomm_push(producer, "next", 5)));
+}
