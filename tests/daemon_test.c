@@ -20,12 +20,15 @@ SCENARIO(daemon, a_signal_ends_it_cleanly_under_a_client) {
         daemons_start(&daemon, 1);
         slotcomm_session *session = daemon_connect(&daemon);
         slotcomm_slot *slot;
-        OK(slotcomm_alloc(session, 8, NULL, &slot));
+        size_t size = i ? 2 * MIB : 8;
+        OK(slotcomm_alloc(session, size, NULL, &slot));
+        pattern_fill(bytes_of(slot), size, 1);
         kill(daemon.pid, signals[i]);
         struct outcome outcome = outcome_check(HERE, program_finish(daemon.program), 0);
         CHECK_TEXT(outcome.output, "");
         CHECK(access("socket", F_OK) != 0);
         FAILS(slotcomm_fence_slot(slot, 0, 1), SLOTCOMM_ENODAEMON);
+        CHECK(pattern_holds(bytes_of(slot), size, 1));
         slotcomm_close(session);
     }
 }

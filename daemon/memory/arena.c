@@ -84,8 +84,8 @@ void arena_give_back(struct cell *cell) {
     struct arena *arena = cell->arena;
     segment_clear(cell->segment, cell->header_offset, sizeof(struct slot_header));
     size_t size = (size_t)1 << cell->order;
-    cell->warm =
-        !arena->abandoned && size <= WARM_BYTES / 2 && arena->warm_bytes + size <= WARM_BYTES;
+    cell->warm = !arena->abandoned && !cell->segment->spared && size <= WARM_BYTES / 2 &&
+                 arena->warm_bytes + size <= WARM_BYTES;
     arena->warm_bytes += cell->warm ? size : 0;
     if (cell->warm)
         memset(cell->segment->base + cell->data_offset, 0, size);

@@ -18,7 +18,7 @@ int segment_create(size_t size, bool mapped_whole, struct segment **out) {
         return code;
     }
     struct segment *segment = NEW(struct segment);
-    *segment = (struct segment){store_add(RECORD_SEGMENT, segment), fd, base, 1};
+    *segment = (struct segment){store_add(RECORD_SEGMENT, segment), fd, base, 1, false};
     *segment->record = (struct segment_record){store_new_id(), size, .mapped_whole = mapped_whole};
     keeper_keep(fd, &segment->record->tag);
     *out = segment;
@@ -31,8 +31,9 @@ struct segment *segment_ref(struct segment *segment) {
 }
 
 static void punch(const struct segment *segment, size_t offset, size_t size) {
-    if (size && fallocate(segment->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                          (off_t)size))
+    if (size && !segment->spared &&
+        fallocate(segment->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                  (off_t)size))
         log_out_of_memory();
 }
 
@@ -50,7 +51,7 @@ void segment_unref(struct segment *segment) {
 }
 
 void segment_clear(const struct segment *segment, size_t offset, size_t size) {
-    if (segment->base && size < page_size())
+    if (segment->base && size < page_size() && !segment->spared)
         memset(segment->base + offset, 0, size);
     else
         punch(segment, offset, size);
@@ -65,8 +66,8 @@ static void *revive(void *body) {
         return NULL;
     struct segment *segment = NEW(struct segment);
     /* Its slots can map their own parts if this fails. */
-    *segment = (struct segment){record, fd,
-                                record->mapped_whole ? map_shared(fd, 0, record->size) : NULL, 1};
+    *segment = (struct segment){
+        record, fd, record->mapped_whole ? map_shared(fd, 0, record->size) : NULL, 1, false};
     return segment;
 }
 

@@ -8,6 +8,9 @@ struct segment {
     int fd;
     uint8_t *base; /* set if it is mapped whole; otherwise each slot maps its own part */
     size_t references;
+    /* Its owner may still use the bytes without a session, so they go with the last mapping.
+     * Nothing is placed in it any more. */
+    _Atomic bool spared;
 };
 
 int segment_create(size_t size, bool mapped_whole, struct segment **out);

@@ -265,6 +265,10 @@ void handles_release_all(struct session *session, const struct message *request)
 }
 
 void handles_end(struct session *session) {
+    for (struct handle *handle = session->handles; handle && session->dropped;
+         handle = handle->hh.next)
+        if (handle->owns)
+            handle->slot->segment->spared = true;
     while (session->handles)
         destroy(session->handles, FATE_DIED, NULL);
 }

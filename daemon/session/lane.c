@@ -285,7 +285,8 @@ ALWAYS_INLINE void start_small(struct lane *lane, const struct submission *submi
     }
 }
 
-/* A lane that is ending cannot wait, so what would stall fails. */
+/* A lane that is ending cannot wait, so what would stall fails. So do reads, since its client may
+ * have been told that their buffers are its own again. */
 ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *submission,
                                  bool ending) {
     const struct op *op = &submission->op;
@@ -298,7 +299,7 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
         lane->passages &&
         (peer != lane->peer || (bulk && lane->passages->start < lane->fence) ||
          ((lane->moving || lane->parkable) && (op->flags & (OP_ORDERED | OP_CHAINED | OP_FENCED))));
-    if (unlikely(ending && (bulk || blocked || !peer->window)))
+    if (unlikely(ending && (bulk || blocked || op->kind == OP_GET || !peer->window)))
         return refuse(lane, submission, FATE_DIED);
     if (unlikely(blocked))
         return STALLED;

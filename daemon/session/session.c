@@ -133,11 +133,16 @@ void session_end(struct session *session) {
     DL_APPEND(ending, session);
 }
 
+static void drop(struct session *session) {
+    session->dropped = true;
+    session_end(session);
+}
+
 void session_expel(struct session *session) {
     if (!session->ending)
         log_warning("dropped process %u of user %u: %s", session->record->who.pid,
                     session->record->uid, error_sentence());
-    session_end(session);
+    drop(session);
 }
 
 int session_end_another(struct session *session, const struct message *request) {
@@ -338,7 +343,7 @@ static void restore_page(struct session *session) {
                          MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
     must(session->page != MAP_FAILED);
     if (fd < 0) {
-        session_end(session);
+        drop(session);
         return;
     }
     hold_page(session, fd);
@@ -363,8 +368,10 @@ static void *revive(void *body) {
     slot_owner_restore(&session->owner);
     if (record->has_page)
         restore_page(session);
-    if (!session->socket || (record->has_process && !session->process))
+    if (record->has_process && !session->process)
         session_end(session);
+    else if (!session->socket)
+        drop(session);
     if (record->mid_request || record->mid_replies) {
         error_set("the last run ended in the middle of a message to or from it");
         session_expel(session);
@@ -437,7 +444,7 @@ void sessions_hang_up(void) {
 
 void sessions_end_all(void) {
     while (sessions)
-        session_end(sessions);
+        drop(sessions);
 }
 
 void sessions_close(void) {

@@ -20,6 +20,7 @@ struct session {
     int page_fd; /* held, with a lock on it, if the session outlasts a restart; or -1 */
     int events;  /* the daemon's end of the event descriptor, or -1 */
     bool ending;
+    bool dropped;    /* it ends without its client's wish, and the process may go on */
     bool may_repeat; /* the last run may have served its next request already */
     struct session *prev, *next;
 };
