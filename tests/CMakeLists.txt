@@ -28,3 +28,4 @@ add_dependencies(behaviour-tests slotcommd slotcomm-command slotcomm-bench heat 
 add_subdirectory(fuzz)
 add_subdirectory(stranger)
 add_subdirectory(other_version)
+add_subdirectory(chaos)

@@ -46,18 +46,6 @@ static void start_shared(struct daemon daemons[SHARED_COUNT]) {
     daemons_start(daemons, SHARED_COUNT);
 }
 
-static void set_environment(const char *directory) {
-    static const char *const inherited[] = {"SLOTCOMM_SOCKET", "SLOTCOMM_GROUP", "SLOTCOMM_RANK",
-                                            "SLOTCOMM_SIZE", "SLOTCOMM_RENDEZVOUS"};
-    for (size_t i = 0; i < sizeof inherited / sizeof *inherited; i++)
-        unsetenv(inherited[i]);
-    char *path;
-    REQUIRE(asprintf(&path, "%s:%s", PROGRAM_DIR, getenv("PATH") ?: "/usr/bin:/bin") > 0);
-    setenv("PATH", path, true);
-    free(path);
-    setenv(DIRECTORY_VARIABLE, directory, true);
-}
-
 static int run_criterion(int argc, char **argv) {
     struct criterion_test_set *tests = criterion_initialize();
     bool passed = !criterion_handle_args(argc, argv, true) || criterion_run_all_tests(tests);
@@ -75,7 +63,8 @@ __attribute__((visibility("default"))) int main(int argc, char **argv) {
     char directory[] = "/tmp/slotcomm-test-XXXXXX";
     int origin = open(".", O_PATH | O_CLOEXEC);
     REQUIRE(mkdtemp(directory) && chmod(directory, 0755) == 0 && chdir(directory) == 0);
-    set_environment(directory);
+    use_built_programs();
+    setenv(DIRECTORY_VARIABLE, directory, true);
     struct daemon daemons[SHARED_COUNT];
     start_shared(daemons);
 

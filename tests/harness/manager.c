@@ -110,19 +110,24 @@ static void on_terminate(int signal) {
     stopping = true;
 }
 
+/* SIGTERM kills a run that is still starting. */
+bool run_crashed(int status) {
+    return status > EXIT_FAILURE && status != SIGNALLED + SIGKILL && status != SIGNALLED + SIGTERM;
+}
+
 struct program manager_start(const char *socket, const char *const arguments[]) {
     struct program program = program_fork();
     if (program.pid)
         return program;
     signal(SIGTERM, on_terminate);
+    closefrom(FIRST_PASSED); /* so that its descriptors can be counted */
     int listener = bound_socket(SOCK_STREAM, socket, "");
     int notifications = bound_socket(SOCK_DGRAM, socket, ".notify");
     REQUIRE(listen(listener, SOMAXCONN) == 0);
     keep(listener, "clients");
     for (;;) {
         int status = watch_run(start_run(arguments), notifications);
-        bool crashed = status > EXIT_FAILURE && status != SIGNALLED + SIGKILL;
-        if (stopping || crashed)
+        if (stopping || run_crashed(status))
             _exit(status == SIGNALLED + SIGTERM ? EXIT_SUCCESS : status);
         while (access("hold", F_OK) == 0 && !stopping)
             poll(NULL, 0, PAUSE_MS);

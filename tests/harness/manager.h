@@ -7,6 +7,9 @@
 
 struct program manager_start(const char *socket, const char *const arguments[]);
 
+/* Whether a daemon's status shows a fault of its own. That ends its manager too. */
+bool run_crashed(int status);
+
 /* For a scenario that is `managed`. Sends the node's daemon a signal, and waits for its end. */
 void end_run(int node, int signal);
 /* The same, and waits until the next run serves. */

@@ -10,6 +10,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+void use_built_programs(void) {
+    static const char *const inherited[] = {"SLOTCOMM_SOCKET", "SLOTCOMM_GROUP", "SLOTCOMM_RANK",
+                                            "SLOTCOMM_SIZE", "SLOTCOMM_RENDEZVOUS"};
+    for (size_t i = 0; i < sizeof inherited / sizeof *inherited; i++)
+        unsetenv(inherited[i]);
+    char *path;
+    REQUIRE(asprintf(&path, "%s:%s", PROGRAM_DIR, getenv("PATH") ?: "/usr/bin:/bin") > 0);
+    setenv("PATH", path, true);
+    free(path);
+}
+
 pid_t process_fork(void) {
     pid_t parent = getpid(), child = fork();
     REQUIRE(child >= 0);
@@ -18,10 +29,14 @@ pid_t process_fork(void) {
     return child;
 }
 
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? SIGNALLED + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 int process_wait(pid_t child) {
     int status;
     REQUIRE(waitpid(child, &status, 0) == child);
-    return WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    return shell_status(status);
 }
 
 int process_call(void (*function)(void *argument), void *argument) {

@@ -30,6 +30,9 @@ struct outcome {
 /* Checks that an outcome's `output` or `errors` contain the words. */
 #define SAYS(outcome, stream, words) check_contains(HERE, #stream, (outcome).stream, words)
 
+/* Puts the build's programs on PATH, and forgets any daemon or job that the environment names. */
+void use_built_programs(void);
+
 struct program program_start(const char *const arguments[]);
 /* Returns twice, as fork does; the child's `pid` is 0. */
 struct program program_fork(void);
@@ -43,6 +46,8 @@ struct outcome program_finish(struct program program);
 struct outcome outcome_check(struct place place, struct outcome outcome, int status);
 
 pid_t process_fork(void);
+
+int shell_status(int wait_status);
 
 /* Waits for a child and gives its status as a shell would. */
 int process_wait(pid_t child);
