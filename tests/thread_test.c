@@ -56,11 +56,11 @@ BEHAVIOUR(thread, all_transfer_and_flush_through_one_handle, .ranks = 2) {
 }
 
 static void write_once(int thread, void *slot) {
-    write_word(slot, 0, thread);
+    write_word(slot, 8 * thread, thread);
 }
 
 BEHAVIOUR(thread, hundreds_may_come_and_go, .ranks = 2) {
-    slotcomm_slot *slot = share(1, 8, SLOTCOMM_READ_WRITE);
+    slotcomm_slot *slot = share(1, 8 * 40, SLOTCOMM_READ_WRITE);
     for (int round = 0; round < 10 && me.rank == 0; round++)
         in_threads(40, write_once, slot);
     OK(slotcomm_fence_slot(slot, 0, 400));
@@ -81,6 +81,23 @@ BEHAVIOUR(thread, all_allocate_import_and_release_at_once, .ranks = 2) {
     slotcomm_token token = share_token(1, new_slot(8 * THREADS), SLOTCOMM_READ_WRITE);
     if (me.rank == 0)
         in_threads(THREADS, cycle_slots, &token);
+}
+
+/* The daemon frees slots of this size, and on verbs registers them, on threads of its own. */
+static void cycle_large_slots(int thread, void *far) {
+    for (uint64_t round = 1; round <= 4; round++) {
+        slotcomm_slot *own = new_slot(5 * MIB);
+        write_word(own, 0, round);
+        OK(flushed(slotcomm_memcpy(far, thread * MIB, own, 0, MIB)));
+        OK(slotcomm_release(own));
+        CHECK_EQUAL(read_word(far, thread * MIB), round);
+    }
+}
+
+BEHAVIOUR(thread, large_slots_come_and_go_at_once, .ranks = 2) {
+    slotcomm_slot *slot = share(1, THREADS * MIB, SLOTCOMM_READ_WRITE);
+    if (me.rank == 0)
+        in_threads(THREADS, cycle_large_slots, slot);
 }
 
 /* Passes numbers round a ring of the group's ranks, under a tag of its own. */

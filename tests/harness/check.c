@@ -13,9 +13,12 @@ void check_as_rank(int rank, struct place *latest) {
     latest_place = latest;
 }
 
+/* Relaxed, so that checks order nothing between threads and hide no race. */
 void check_begin(struct place place) {
-    if (latest_place)
-        *latest_place = place;
+    if (!latest_place)
+        return;
+    __atomic_store_n(&latest_place->file, place.file, __ATOMIC_RELAXED);
+    __atomic_store_n(&latest_place->line, place.line, __ATOMIC_RELAXED);
 }
 
 void check_fail(struct place place, const char *format, ...) {
