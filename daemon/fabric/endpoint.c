@@ -45,9 +45,10 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     status = status ?: fi_getname(&endpoint.ep->fid, own_name, &own_name_size);
     if (!status)
         return 0;
-    return fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; %s", provider->name,
-                fi_strerror(-status),
-                status == -FI_EADDRINUSE ? "give a free --fabric-port" : "try --provider tcp");
+    int code = fail(SLOTCOMM_ESYSTEM, "libfabric cannot open the provider %s: %s; %s",
+                    provider->name, fi_strerror(-status),
+                    status == -FI_EADDRINUSE ? "give a free --fabric-port" : "try --provider tcp");
+    return status == -FI_ENOMEM ? fail_for_memory_lock(code) : code;
 }
 
 /* Regions that are bound to the endpoint must go before it, and all others after it. */

@@ -21,6 +21,8 @@ extern struct endpoint endpoint;
 void *region_descriptor(const struct region *region);
 /* For the daemon's own buffers, which no peer may reach. */
 int region_open_private(void *memory, size_t size, struct region **out);
+/* Adds the memory-lock limit to the current error, if it may be the cause. */
+int fail_for_memory_lock(int otherwise);
 
 /* Turns what a posting call gave into 0, FABRIC_BUSY or an error. */
 int progress_posted(ssize_t status);

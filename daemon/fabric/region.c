@@ -20,14 +20,14 @@ bool region_pins(void) {
     return has_mode(FI_MR_ALLOCATED);
 }
 
-static int fail_registration(size_t size, int status) {
+int fail_for_memory_lock(int otherwise) {
     struct rlimit limit;
     if (!region_pins() || getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
-        return fail_fabric("register memory", status);
+        return otherwise;
     return fail(SLOTCOMM_ELIMIT,
-                "libfabric cannot pin %zu bytes (%s), and the daemon's memory-lock limit is %llu "
-                "bytes; raise it with `ulimit -l unlimited` or LimitMEMLOCK=infinity",
-                size, fi_strerror(-status), (unsigned long long)limit.rlim_cur);
+                "%s; the daemon's memory-lock limit is %llu bytes, so raise it with `ulimit -l "
+                "unlimited` or LimitMEMLOCK=infinity",
+                error_sentence(), (unsigned long long)limit.rlim_cur);
 }
 
 static int open_with(uint64_t access, void *memory, size_t size, struct region **out) {
@@ -45,7 +45,9 @@ static int open_with(uint64_t access, void *memory, size_t size, struct region *
         status = fi_mr_bind(region->mr, &endpoint.ep->fid, 0) ?: fi_mr_enable(region->mr);
     if (status) {
         region_close(region);
-        return fail_registration(size, status);
+        return fail_for_memory_lock(fail(SLOTCOMM_ESYSTEM,
+                                         "libfabric cannot register %zu bytes: %s", size,
+                                         fi_strerror(-status)));
     }
     *out = region;
     return 0;
