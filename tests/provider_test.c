@@ -21,7 +21,7 @@ static void check_logged(const struct daemon *daemon, const char *words) {
     EVENTUALLY((read_tail(daemon->program.errors, log), strstr(log, words)));
 }
 
-SCENARIO(provider, daemons_that_differ_name_both) {
+SCENARIO(provider, daemons_that_differ_name_both, .nodes = 2) {
     EXITS(0, "slotcomm", "keygen", "key");
     struct daemon daemons[] = {listening_daemon("dialling", "tcp;ofi_rxm"),
                                listening_daemon("dialled", "sockets")};
@@ -35,12 +35,11 @@ SCENARIO(provider, daemons_that_differ_name_both) {
 
 /* On verbs, this asks for a longer queue than Soft-RoCE has. */
 SCENARIO(provider, tcp_serves_where_verbs_does_not_open, .nodes = 2) {
-    bool has_verbs = strstr(status_of(daemon_of(0)).output, "verbs");
     EXITS(0, "slotcomm", "keygen", "key");
     setenv("FI_UNIVERSE_SIZE", "1024", true);
     struct daemon daemon = listening_daemon("socket", "");
     SAYS(status_of(&daemon), output, "tcp");
-    if (has_verbs)
+    if (daemons_use_adapter())
         check_logged(&daemon, "cannot open the provider verbs");
     CHECK(daemons_stop(&daemon, 1));
 }
@@ -63,6 +62,7 @@ static void lose_one_of_two(int lost) {
     slotcomm_slot *copy = new_slot(size);
     stop_daemon(lost);
     OK(slotcomm_memcpy(own, 0, doomed, 0, size));
+    OK(slotcomm_memcpy(own, 0, doomed, 0, 8)); /* which no adapter can answer */
     for (bool both = true; both;) {
         both = status_number("peers") == 2;
         memset(bytes_of(copy), 0, size);

@@ -126,7 +126,8 @@ BEHAVIOUR(request, a_flush_covers_it_and_closing_frees_it, .ranks = 2) {
 
 ACROSS_NODES(request, it_waits_for_its_own_batch_and_gets_its_own_error, .ranks_on = {1, 1, 1},
              .own_daemons = true) {
-    slotcomm_slot *source = patterned_slot(MIB, 1), *silent = share(1, MIB, SLOTCOMM_READ_WRITE);
+    size_t size = daemons_use_adapter() ? 8 : MIB; /* what only a running daemon takes */
+    slotcomm_slot *source = patterned_slot(size, 1), *silent = share(1, MIB, SLOTCOMM_READ_WRITE);
     slotcomm_slot *healthy = share(2, MIB, SLOTCOMM_READ_WRITE);
     if (me.rank != 0)
         return;

@@ -18,6 +18,10 @@ const char *daemon_host(void) {
     return getenv("SLOTCOMM_TEST_HOST") ?: "127.0.0.1";
 }
 
+bool daemons_use_adapter(void) {
+    return strstr(getenv("SLOTCOMM_TEST_PROVIDER") ?: "", "verbs");
+}
+
 static void launch(struct daemon *daemon) {
     if (daemon->key_file && !*daemon->address)
         snprintf(daemon->address, sizeof daemon->address, "%s:0", daemon_host());

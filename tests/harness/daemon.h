@@ -18,6 +18,9 @@ struct daemon {
 /* Where daemons listen: on loopback, or at SLOTCOMM_TEST_HOST. */
 const char *daemon_host(void);
 
+/* An adapter pins memory, and moves bulk data even while its daemon is stopped. */
+bool daemons_use_adapter(void);
+
 /* Only describes a daemon, whose socket is `name` in `directory`. */
 struct daemon daemon_at(const char *directory, const char *name);
 

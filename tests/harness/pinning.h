@@ -4,12 +4,10 @@
 
 #include "tests/harness.h"
 
-#include <string.h>
-
 /* As SCENARIO_OF, and skipped unless the daemons' provider does or does not pin. */
 #define IF_PINNING_OF(pins, suite, name, body, ...)                                                \
     Test(suite, name) {                                                                            \
-        if ((strstr(getenv("SLOTCOMM_TEST_PROVIDER") ?: "", "verbs") != NULL) != (pins))           \
+        if (daemons_use_adapter() != (pins))                                                       \
             cr_skip_test("it needs a provider that pins %s", (pins) ? "memory" : "nothing");       \
         scenario_run((struct scenario){__VA_ARGS__}, body);                                        \
     }
