@@ -12,7 +12,7 @@ enum { MAX_FABRIC_NAME = 128, COMPLETION_QUEUE_SIZE = 4096 };
 struct endpoint endpoint;
 static uint8_t own_name[MAX_FABRIC_NAME];
 static size_t own_name_size;
-static bool is_sockets;
+static bool is_sockets, loses_notices;
 
 #define CLOSE(object) ((object) ? (void)fi_close(&(object)->fid) : (void)0, (object) = NULL)
 
@@ -32,6 +32,7 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     struct fi_av_attr peers = {.type = FI_AV_TABLE};
     endpoint.info = must(fi_dupinfo(info));
     is_sockets = provider->is_sockets;
+    loses_notices = provider->loses_notices;
     connections_track(provider->keeps_connections);
     own_name_size = sizeof own_name;
     int status = fi_fabric(info->fabric_attr, &endpoint.fabric, NULL);
@@ -101,7 +102,7 @@ bool fabric_is_sockets(void) {
 
 bool fabric_gives_notice(void) {
     const struct fi_info *info = endpoint.info;
-    return info && info->domain_attr->cq_data_size >= sizeof(uint32_t) &&
+    return info && !loses_notices && info->domain_attr->cq_data_size >= sizeof(uint32_t) &&
            (info->tx_attr->msg_order & (FI_ORDER_WAW | FI_ORDER_RMA_WAW));
 }
 

@@ -13,7 +13,9 @@
 
 /* The fastest first. */
 static const struct provider PROVIDERS[] = {
-    {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true},
+    /* With one receive queue (see below), verbs takes a write's notice for a message, and delivers
+     * whatever that buffer last held. */
+    {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true, .loses_notices = true},
     /* In 1.17 this name leads to rxm, and in 1.18.0 the provider cannot sleep. */
     {"tcp", "tcp", .since = FI_VERSION(2, 0), .automatic = true, .has_ip = true, .is_sockets = true,
      .keeps_connections = true},

@@ -12,6 +12,7 @@ struct provider {
     bool has_ip;            /* its endpoints are bound to an IP address */
     bool is_sockets;        /* it runs over TCP, so a bare socket beats its messages */
     bool keeps_connections; /* even of a peer whose address is removed; see connection.h */
+    bool loses_notices;
 };
 
 /* Calls `open` on each candidate for `wanted`, which may be NULL, until one gives 0. */
