@@ -82,6 +82,29 @@ static void seed_answers(unsigned which) {
     CONTROL(REVOKED, .handle = 1, .kind = FATE_RELEASED);
 }
 
+static void seed_cargo(unsigned which, uint8_t kind, uint64_t length) {
+    struct op record = {
+        .kind = kind, .flags = OP_COUNTED, .target = HANDLE_WRITABLE, .length = length};
+    seed_op(VERB_RECORD, which, record, (struct bytes){0});
+    if (kind == RECORD_WRITE || kind == RECORD_REPLY)
+        seed_play((struct step){VERB_FILLER, which, BYTES_OF((uint16_t){length})});
+}
+
+static void seed_bulk(unsigned which) {
+    for (enum op_kind kind = OP_PUT; kind <= OP_GET; kind++) {
+        struct op copy = {.kind = kind,
+                          .flags = OP_COUNTED,
+                          .target = HANDLE_REMOTE + which,
+                          .local = HANDLE_OWN,
+                          .length = SLOT_SIZE};
+        seed_op(VERB_SUBMIT, 0, copy, BYTES_OF((uint64_t){0}));
+    }
+    for (uint8_t kind = RECORD_WRITE; kind <= RECORD_REPLY; kind++)
+        if (peer_carries_cargo(neighbour_peer(which)))
+            seed_cargo(which, kind, SLOT_SIZE);
+    seed_play((struct step){.verb = VERB_ACKNOWLEDGE, .which = which});
+}
+
 static void seed_restart(unsigned which) {
     seed_group(which);
     CONTROL(PAUSE);
@@ -118,7 +141,8 @@ static void check_that_only_the_current_run_counts(void) {
 
 static void make_seeds(void) {
     check_that_only_the_current_run_counts();
-    static void (*const SEEDS[])(unsigned) = {seed_ops, seed_meetings, seed_answers, seed_restart};
+    static void (*const SEEDS[])(unsigned) = {seed_ops, seed_meetings, seed_answers, seed_bulk,
+                                              seed_restart};
     for (size_t i = 0; i < NEIGHBOURS * COUNT_OF(SEEDS); i++) {
         world_begin();
         SEEDS[i / NEIGHBOURS](i % NEIGHBOURS);

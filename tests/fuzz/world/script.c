@@ -73,6 +73,13 @@ static void send_record(unsigned which, struct bytes rest) {
     neighbour_send(which, (struct bytes){&record, size});
 }
 
+static void send_filler(unsigned which, struct bytes rest) {
+    static const uint8_t ZEROS[UINT16_MAX];
+    uint16_t count;
+    bytes_take(&rest, &count, sizeof count);
+    neighbour_send(which, (struct bytes){ZEROS, count});
+}
+
 void step_play(struct step step) {
     struct client *suspect = &world.suspects[step.which];
     uint32_t notice;
@@ -107,6 +114,9 @@ void step_play(struct step step) {
         break;
     case VERB_STREAM:
         neighbour_send(step.which, step.rest);
+        break;
+    case VERB_FILLER:
+        send_filler(step.which, step.rest);
         break;
     case VERB_NOTICE:
         bytes_take(&step.rest, &notice, sizeof notice);

@@ -28,6 +28,7 @@ enum verb {
     VERB_CONTROL = FIRST_DISHONEST_VERB, /* the body of a frame */
     VERB_RECORD,                         /* has its size put right */
     VERB_STREAM,                         /* raw bytes */
+    VERB_FILLER,                         /* a 16-bit count of zeros */
     VERB_NOTICE,
     VERB_RELINK,
     VERB_COUNT,
