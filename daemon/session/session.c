@@ -2,6 +2,7 @@
 
 #include "daemon/keeper.h"
 #include "daemon/log.h"
+#include "daemon/memory/claimant.h"
 #include "daemon/session/handle.h"
 #include "daemon/session/lane.h"
 #include "daemon/session/petitioner.h"
@@ -309,6 +310,16 @@ static void enlist(struct session *session, int socket) {
     heard = true;
 }
 
+/* Ids outgrow the 32 bits of a mark in a store that lasts. */
+static uint64_t new_session_id(void) {
+    for (;;) {
+        uint64_t id = (store->incarnation << 32) + store_new_id();
+        uint32_t mark = session_mark(id);
+        if (mark && mark != RANGE_DAEMON && !claimant_marked(mark))
+            return id;
+    }
+}
+
 void session_accept(int fd, bool starved) {
     struct ucred client = {0};
     struct charge charge;
@@ -328,8 +339,7 @@ void session_accept(int fd, bool starved) {
     struct session *session = NEW(struct session);
     session->record = store_add(RECORD_SESSION, session);
     *session->record = (struct session_record){
-        {(store->incarnation << 32) + store_new_id(), (uint32_t)client.pid, store->address, {0}},
-        .uid = client.uid};
+        {new_session_id(), (uint32_t)client.pid, store->address, {0}}, .uid = client.uid};
     session->charge = charge;
     enlist(session, fd);
     session->record->has_process = session->process;
