@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -57,16 +58,20 @@ Test(hostile, a_malformed_frame_costs_its_connection) {
     scenario_run((struct scenario){0}, send_bad_frames);
 }
 
+static void check_version_refused(int fd, uint64_t version, const char *words) {
+    struct message reply =
+        wire_ask(fd, (struct message){.type = MESSAGE_HELLO, .version = version}, NULL);
+    CHECK(reply.error == -SLOTCOMM_EPROTOCOL &&
+          memmem(reply.text.data, reply.text.size, words, strlen(words)));
+}
+
 static void greet_with_other_versions(void) {
     int fd = dial();
-    struct message reply = wire_ask(
-        fd, (struct message){.type = MESSAGE_HELLO, .version = PROTOCOL_VERSION + (1 << 16)}, NULL);
-    CHECK(reply.error == -SLOTCOMM_EPROTOCOL &&
-          memmem(reply.text.data, reply.text.size, "2.0 and this daemon 1.0", 23));
-    CHECK_EQUAL(
-        wire_ask(fd, (struct message){.type = MESSAGE_HELLO, .version = PROTOCOL_VERSION + 9}, NULL)
-            .error,
-        0);
+    check_version_refused(fd, 9, "0.9 and this daemon 1.");
+    check_version_refused(fd, 2 << 16, "2.0 and this daemon 1.");
+    /* A hello of version 1.9 with an unknown field. */
+    send(fd, "\x0c\0\0\0\0\x02\x01\x01\x02\xce\0\x01\0\x09\x7f\x07", 16, MSG_NOSIGNAL);
+    CHECK_EQUAL(wire_hear(fd, NULL).version, PROTOCOL_VERSION);
     send(fd, "\x06\0\0\0\0\x0a\x7f\xa2hi", 10, MSG_NOSIGNAL); /* a kick with an unknown field */
     CHECK_EQUAL(wire_ask(fd, (struct message){.type = 63}, NULL).error, -SLOTCOMM_EPROTOCOL);
     close(fd);
@@ -156,8 +161,28 @@ Test(hostile, a_malformed_op_costs_its_connection_and_changes_no_byte) {
     scenario_run((struct scenario){.ranks = 2, .nodes = 2}, submit_bad_ops);
 }
 
+/* The kernel holds the descriptors that a user has in flight to the limit on open files, unless
+ * that user is root. No other test has this one. */
+static struct daemon start_with_few_descriptors(void) {
+    enum { DAEMON_USER = 65531, DESCRIPTORS = 64 };
+    struct daemon daemon = daemon_at(me.directory, "socket");
+    REQUIRE(chown(".", DAEMON_USER, DAEMON_USER) == 0);
+    daemon.program = program_fork();
+    if (!daemon.program.pid) {
+        int program = open(PROGRAM_DIR "/slotcommd", O_PATH | O_CLOEXEC);
+        become_user(DAEMON_USER);
+        REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}) == 0);
+        REQUIRE(fexecve(program, (char *[]){"slotcommd", "--socket", daemon.socket, NULL},
+                        environ) == 0);
+    }
+    CHECK_TEXT(program_read_line(&daemon.program), "ready");
+    daemon_identify(&daemon);
+    return daemon;
+}
+
 static void never_read_replies(void) {
-    int fd = greet();
+    struct daemon daemon = start_with_few_descriptors();
+    int fd = wire_greet(&daemon);
     struct buffer frame = {0};
     uint64_t sent = 0;
     do {
@@ -167,15 +192,20 @@ static void never_read_replies(void) {
             &frame,
             &(struct message){.type = MESSAGE_ALLOC, .id = sent, .handle = sent, .size = 1}));
     } while (send(fd, frame.memory, frame.end, MSG_DONTWAIT) > 0 && sent < 100000);
-    CHECK(sent < 100000);
-    slotcomm_slot *slot;
-    OK(slotcomm_alloc(me.session, 1, NULL, &slot));
+    CHECK(sent > 64 && sent < 100000);
+    slotcomm_session *other = daemon_connect(&daemon);
+    for (int i = 0; i < 200; i++)
+        OK(slotcomm_alloc(other, 1, NULL, &(slotcomm_slot *){0}));
+    for (uint64_t id = 1; id < sent; id++) /* it was held back, not dropped */
+        CHECK_EQUAL(wire_hear(fd, NULL).id, id);
+    slotcomm_close(other);
     buffer_free(&frame);
     close(fd);
+    CHECK(daemons_stop(&daemon, 1));
 }
 
 Test(hostile, a_client_that_reads_no_replies_is_held_back) {
-    scenario_run((struct scenario){0}, never_read_replies);
+    scenario_run((struct scenario){.needs_root = true}, never_read_replies);
 }
 
 static struct message join_alone(int fd, uint32_t inbox, int *roster) {
