@@ -10,6 +10,7 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -172,12 +173,28 @@ static struct daemon start_with_few_descriptors(void) {
         int program = open(PROGRAM_DIR "/slotcommd", O_PATH | O_CLOEXEC);
         become_user(DAEMON_USER);
         REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}) == 0);
-        REQUIRE(fexecve(program, (char *[]){"slotcommd", "--socket", daemon.socket, NULL},
+        REQUIRE(fexecve(program,
+                        (char *[]){"slotcommd", "--socket", daemon.socket, "--max-user-sessions=4",
+                                   NULL},
                         environ) == 0);
     }
     CHECK_TEXT(program_read_line(&daemon.program), "ready");
     daemon_identify(&daemon);
     return daemon;
+}
+
+/* Each of these sessions ends, and its socket keeps the descriptors of four replies. */
+static void hoard_replies(const struct daemon *daemon) {
+    REQUIRE(seteuid(STRANGER) == 0);
+    for (int round = 0; round < 20; round++) {
+        int fd = wire_dial(daemon);
+        wire_say(fd, (struct message){.type = MESSAGE_HELLO, .id = 1, .version = PROTOCOL_VERSION});
+        for (uint64_t handle = 1; handle <= 3; handle++)
+            wire_say(fd, (struct message){.type = MESSAGE_ALLOC, .id = 1, .handle = handle});
+        shutdown(fd, SHUT_WR);
+        REQUIRE(poll(&(struct pollfd){.fd = fd}, 1, -1) == 1);
+    }
+    REQUIRE(seteuid(0) == 0);
 }
 
 static void never_read_replies(void) {
@@ -193,6 +210,7 @@ static void never_read_replies(void) {
             &(struct message){.type = MESSAGE_ALLOC, .id = sent, .handle = sent, .size = 1}));
     } while (send(fd, frame.memory, frame.end, MSG_DONTWAIT) > 0 && sent < 100000);
     CHECK(sent > 64 && sent < 100000);
+    hoard_replies(&daemon);
     slotcomm_session *other = daemon_connect(&daemon);
     for (int i = 0; i < 200; i++)
         OK(slotcomm_alloc(other, 1, NULL, &(slotcomm_slot *){0}));

@@ -396,6 +396,7 @@ void sessions_restore(void) {
 static void hang_up(struct session *session) {
     if (session->socket) {
         cut(watch_fd(session->socket), &session->record->socket_tag);
+        socket_charge_while_unread(watch_fd(session->socket), &session->charge);
         socket_closing_begins();
         watch_close(session->socket);
         socket_closing_ends();

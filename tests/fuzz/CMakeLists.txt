@@ -7,7 +7,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(fuzz-replay replay.c)
 target_link_libraries(fuzz-replay PRIVATE fuzz-targets)
-foreach(target frames ring peer handshake token)
+foreach(target frames ring peer handshake token store)
     file(GLOB findings CONFIGURE_DEPENDS findings/${target}-*)
     add_test(NAME fuzz-${target} COMMAND fuzz-replay ${target} ${findings})
     set_tests_properties(fuzz-${target} PROPERTIES TIMEOUT 120)

@@ -136,7 +136,6 @@ static void take_over(bool is_whole) {
         neighbour_tell(which, (struct message){.type = PEER_RESUME});
         neighbour_tell(which, (struct message){.type = PEER_IMPORTED, .handle = 1});
     }
-    daemon_empty();
 }
 
 static void run(struct bytes input) {
@@ -146,11 +145,14 @@ static void run(struct bytes input) {
     copy_files();
     for (int steps = 0; !is_whole && steps < MOST_STEPS && script_next(&input, &step); steps++)
         DAMAGE[step.verb % DAMAGE_COUNT](step.rest);
-    if (!store_open())
+    bool opens = !store_open();
+    if (opens)
         take_over(is_whole);
-    close_store();
     for (size_t i = 0; i < file_count; i++)
         socket_close(&files[i].fd);
+    if (opens)
+        daemon_empty();
+    close_store();
 }
 
 static void make_seeds(void) {

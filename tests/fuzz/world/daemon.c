@@ -8,6 +8,7 @@
 #include "daemon/peer/key.h"
 #include "daemon/peer/reach.h"
 #include "daemon/session/session.h"
+#include "daemon/session/socket.h"
 #include "daemon/turn.h"
 #include <sodium.h>
 #include <stdio.h>
@@ -69,6 +70,7 @@ void daemon_empty(void) {
         sessions_end_all();
         while (peers_first())
             peer_lose(peers_first(), fail(SLOTCOMM_ENODE, "the input has ended"));
+        sockets_sweep();
         names_close();
         scratches_close();
         daemon_turn();
