@@ -54,6 +54,16 @@ static void seed_names(void) {
     REQUEST(0, EVENTS);
 }
 
+/* The daemon gives up a desk without a job very soon, so the job is there before the kick. */
+static void seed_assist(uint8_t type) {
+    struct assist_desk desk = {
+        .claims = (union assist_claims){.back = 2}.word,
+        .job = {HANDLE_OWN, HANDLE_LANE, 0, 0, 2 * ASSIST_UNIT, type, SLOTCOMM_SUM},
+        .client_core = -1};
+    seed_scribble((struct scribble){.surface = ON_DESK}, (struct bytes){&desk, CACHE_LINE});
+    REQUEST(0, KICK, .flag = true);
+}
+
 static void greet_second(void) {
     REQUEST(1, HELLO, .version = PROTOCOL_VERSION);
 }
@@ -88,20 +98,23 @@ static void make_seeds(void) {
 
     begin();
     seed_groups();
-    struct {
-        struct scribble where;
-        uint8_t note[offsetof(struct wait_note, call)];
-    } __attribute__((packed)) asleep = {{ON_PAGE, 0, offsetof(struct session_page, notes)}, {0}};
     struct wait_note note = {.since = 1, .seat = INBOX, .awaited_count = 1, .awaited = {1}};
-    memcpy(asleep.note, &note, sizeof asleep.note);
-    seed_play((struct step){VERB_SCRIBBLE, 0, BYTES_OF(asleep)});
+    seed_scribble((struct scribble){ON_PAGE, 0, offsetof(struct session_page, notes)},
+                  BYTES_OF(note));
     seed_play((struct step){.verb = VERB_INSPECT, .which = 1});
     REQUEST(0, LEAVE, .handle = INBOX);
     seed_play((struct step){.verb = VERB_HANG_UP});
     finish();
 
     begin();
+    seed_assist(0);
+    seed_assist(SLOTCOMM_INT64);
+    finish();
+
+    begin();
     seed_names();
+    REQUEST(1, LOOK_UP, .text = bytes_of("shared"), .kind = SLOTCOMM_OF_ANYONE);
+    REQUEST(1, IMPORT, .handle = HANDLE_READABLE, .token = world.suspects[1].reply.token);
     REQUEST(1, LOOK_UP, .flag = true);
     REQUEST(1, INSPECT, .text = bytes_of("checks"));
     REQUEST(1, REMOVE, .text = bytes_of("n"));

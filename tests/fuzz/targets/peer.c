@@ -53,6 +53,20 @@ static void seed_ops(unsigned which) {
     CONTROL(DROPPED, .handle = HANDLE_WRITABLE);
 }
 
+/* The suspect holds the range locks of its own slot, so that accumulates there are put off. */
+static void seed_parking(unsigned which) {
+    struct message promotion = {
+        .type = MESSAGE_PROMOTE, .handle = HANDLE_OWN, .access = SLOTCOMM_READ_WRITE};
+    struct scribble holder = {ON_HEADER, HANDLE_OWN, offsetof(struct slot_header, ranges.holders)};
+    CONTROL(IMPORT, .handle = HANDLE_OWN, .token = seed_request(0, promotion).token);
+    for (int round = 0; round < 2; round++) {
+        seed_scribble(holder, BYTES_OF((uint32_t){0}));
+        seed_scribble(holder, BYTES_OF((uint32_t){1}));
+        seed_all_ops(VERB_RECORD, which, HANDLE_OWN);
+    }
+    seed_request(0, (struct message){.type = MESSAGE_RELEASE, .handle = HANDLE_OWN});
+}
+
 static void seed_meetings(unsigned which) {
     seed_group(which);
     CONTROL(ROLL_CALL, .key = GROUP + which);
@@ -141,8 +155,8 @@ static void check_that_only_the_current_run_counts(void) {
 
 static void make_seeds(void) {
     check_that_only_the_current_run_counts();
-    static void (*const SEEDS[])(unsigned) = {seed_ops, seed_meetings, seed_answers, seed_bulk,
-                                              seed_restart};
+    static void (*const SEEDS[])(unsigned) = {seed_ops,     seed_parking, seed_meetings,
+                                              seed_answers, seed_bulk,    seed_restart};
     for (size_t i = 0; i < NEIGHBOURS * COUNT_OF(SEEDS); i++) {
         world_begin();
         SEEDS[i / NEIGHBOURS](i % NEIGHBOURS);

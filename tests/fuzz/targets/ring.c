@@ -36,8 +36,7 @@ static void make_seeds(void) {
     world_begin();
     seed_op(VERB_SUBMIT, 0, (struct op){.kind = OP_GET, .target = HANDLE_READABLE, .length = 64},
             (struct bytes){0});
-    seed_play(
-        (struct step){VERB_SCRIBBLE, 0, BYTES_OF((struct scribble){ON_DATA, HANDLE_LANE, 0})});
+    seed_scribble((struct scribble){ON_DATA, HANDLE_LANE, 0}, BYTES_OF((uint32_t){1}));
     seed_play((struct step){.verb = VERB_HANG_UP});
     seed_finish();
     world_end(true);

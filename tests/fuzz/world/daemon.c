@@ -36,7 +36,7 @@ struct address daemon_address(uint8_t host) {
 void daemon_start(void) {
     char *arguments[] = {"slotcommd",         "--socket=none",        "--listen=127.0.1.0",
                          "--log-level=error", "--max-user-bytes=16M", "--max-node-bytes=32M",
-                         "--key-file",        make_key_file()};
+                         "--assist=always",   "--key-file",           make_key_file()};
     bool only_check = false;
     signal(SIGPIPE, SIG_IGN);
     system_stand_in();

@@ -49,6 +49,8 @@ static void scribble(unsigned which, struct bytes rest) {
     const struct slot *slot = suspect_slot(which, where.handle);
     void *memory = suspect_page(which);
     size_t size = sizeof(struct session_page);
+    if (memory && where.surface % SURFACE_COUNT == ON_DESK)
+        memory = &suspect_page(which)->desk, size = sizeof(struct assist_desk);
     if (slot && where.surface % SURFACE_COUNT == ON_DATA)
         memory = slot->data, size = slot->size;
     if (slot && where.surface % SURFACE_COUNT == ON_HEADER)

@@ -35,7 +35,7 @@ enum verb {
 };
 
 struct scribble {
-    enum __attribute__((packed)) { ON_DATA, ON_HEADER, ON_PAGE, SURFACE_COUNT } surface;
+    enum __attribute__((packed)) { ON_DATA, ON_HEADER, ON_PAGE, ON_DESK, SURFACE_COUNT } surface;
     uint8_t handle;
     uint16_t offset;
 };
@@ -51,6 +51,8 @@ void seed_play(struct step step);
 /* The request must not fail. */
 struct message seed_request(unsigned which, struct message request);
 void seed_control(unsigned which, struct message message);
+/* By the first suspect. */
+void seed_scribble(struct scribble where, struct bytes bytes);
 /* `verb` is VERB_SUBMIT or VERB_RECORD. */
 void seed_op(enum verb verb, unsigned which, struct op op, struct bytes input);
 /* One op of each kind on a slot that can be written. */

@@ -47,12 +47,20 @@ void seed_control(unsigned which, struct message message) {
     seed_play((struct step){VERB_CONTROL, which, body_of(message)});
 }
 
+static void play_joined(enum verb verb, unsigned which, struct bytes head, struct bytes tail) {
+    struct buffer both = {0};
+    EXPECT(buffer_append(&both, head.data, head.size) &&
+           buffer_append(&both, tail.data, tail.size));
+    seed_play((struct step){verb, which, bytes_in(&both)});
+    buffer_free(&both);
+}
+
+void seed_scribble(struct scribble where, struct bytes bytes) {
+    play_joined(VERB_SCRIBBLE, 0, BYTES_OF(where), bytes);
+}
+
 void seed_op(enum verb verb, unsigned which, struct op op, struct bytes input) {
-    struct buffer record = {0};
-    EXPECT(buffer_append(&record, &op, sizeof op) &&
-           buffer_append(&record, input.data, input.size));
-    seed_play((struct step){verb, which, bytes_in(&record)});
-    buffer_free(&record);
+    play_joined(verb, which, BYTES_OF(op), input);
     EXPECT(suspect_slot(0, HANDLE_LANE));
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/keeper.h"
 #include "daemon/session/handle.h"
+#include <slotcomm/name.h>
 
 enum { HANDLE_PRIVATE = HANDLE_READABLE + 1, PUBLIC_BYTE = 0x11 };
 
@@ -66,6 +67,11 @@ static void set_up_victim(void) {
     allocate(&world.victim, HANDLE_READABLE, SLOT_SIZE, SLOT_ALLOCATED);
     memcpy(slot_of(victim_id, HANDLE_READABLE)->data, public_bytes, SLOT_SIZE);
     memcpy(slot_of(victim_id, HANDLE_PRIVATE)->data, private_bytes, SLOT_SIZE);
+    client_ask(&world.victim, (struct message){.type = MESSAGE_PUBLISH,
+                                               .handle = HANDLE_WRITABLE,
+                                               .text = bytes_of("shared"),
+                                               .kind = SLOTCOMM_EVERYONE,
+                                               .access = SLOTCOMM_READ});
     world.writable = promote(HANDLE_WRITABLE, SLOTCOMM_READ_WRITE);
     world.readable = promote(HANDLE_READABLE, SLOTCOMM_READ);
 }
