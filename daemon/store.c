@@ -195,19 +195,19 @@ bool store_flags_are_sound(const bool *first, const bool *last) {
     return true;
 }
 
-static int take_if(uint64_t *tag, mode_t type, uint64_t size) {
+static int take_if(uint64_t *tag, mode_t type, uint64_t least) {
     struct stat status;
     int fd = keeper_take(tag);
     if (fd < 0 || (fstat(fd, &status) == 0 && (status.st_mode & S_IFMT) == type &&
-                   (uint64_t)status.st_size == size))
+                   (uint64_t)status.st_size >= least))
         return fd;
     close(fd);
     keeper_drop(tag);
     return -1;
 }
 
-int store_take_memory(uint64_t *tag, uint64_t size) {
-    return take_if(tag, S_IFREG, size);
+int store_take_memory(uint64_t *tag, uint64_t least_size) {
+    return take_if(tag, S_IFREG, least_size);
 }
 
 int store_take_socket(uint64_t *tag) {

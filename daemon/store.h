@@ -121,7 +121,7 @@ void store_sweep(void);
  * looks at adjacent flags; the others are keeper_take for a descriptor that is what it should be.
  */
 bool store_flags_are_sound(const bool *first, const bool *last);
-int store_take_memory(uint64_t *tag, uint64_t size);
+int store_take_memory(uint64_t *tag, uint64_t least_size);
 int store_take_socket(uint64_t *tag);
 
 /* Keeps the compiler from moving a write to the store past one that depends on it. */
