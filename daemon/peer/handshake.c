@@ -147,6 +147,8 @@ static enum verdict judge(const struct message *card) {
         return VERDICT_UNFIT;
     if (!address_equal(&card->address, &store->address))
         return VERDICT_ALIAS;
+    if (address_equal(&card->who.node, &store->address)) /* no link may replace its own */
+        return VERDICT_UNFIT;
     /* If both dial at once, the lower incarnation's call stands. */
     const struct peer *known = peer_find(&card->who.node);
     bool crossed = known && (known->state == PEER_UP
@@ -175,6 +177,10 @@ static void take_verdict(struct greeting *greeting, const struct message *card) 
     int code = check_fit(card);
     if (code) {
         give_up(greeting, code);
+    } else if (card->kind == VERDICT_ACCEPTED &&
+               !address_equal(&card->who.node, &greeting->peer->address)) {
+        give_up(greeting, fail(SLOTCOMM_EPROTOCOL, "it answers as %s; check its --listen address",
+                               address_format(&card->who.node).text));
     } else if (card->kind == VERDICT_ACCEPTED) {
         establish(greeting, card);
     } else if (card->kind == VERDICT_CROSSED) {
