@@ -31,9 +31,13 @@ struct board {
         uint8_t sheets[][2][SHEET_SIZE]; /* by rank, for the collectives' larger parts */
 };
 
+/* The core on which each rank was last seen follows the sheets. Cores count from 1, and ranks of
+ * other nodes have none. */
+enum { CORES_SIZE = 2 * CACHE_LINE };
+
 size_t board_size(const slotcomm_group *group) {
     bool wanted = group->size > 1 && group->size <= BOARD_RANKS;
-    return wanted ? sizeof(struct board) + (size_t)group->size * 2 * SHEET_SIZE : 0;
+    return wanted ? sizeof(struct board) + (size_t)group->size * 2 * SHEET_SIZE + CORES_SIZE : 0;
 }
 
 int board_open(slotcomm_group *group) {
@@ -177,8 +181,13 @@ enum note_state board_read(const slotcomm_group *group, int channel, int rank,
     return note->size == BY_LETTER ? NOTE_BY_LETTER : NOTE_READ;
 }
 
+static _Atomic uint32_t *cores(const slotcomm_group *group) {
+    return (_Atomic uint32_t *)group->board->sheets[group->size];
+}
+
+/* Relaxed, here and where it is stored: it is only a hint. */
 static uint32_t core_of(const slotcomm_group *group, int rank) {
-    return atomic_load_explicit(&group->board->cores[rank], memory_order_relaxed);
+    return atomic_load_explicit(&cores(group)[rank], memory_order_relaxed);
 }
 
 static int ranks_on(const slotcomm_group *group, uint32_t core) {
@@ -198,13 +207,13 @@ static bool is_lopsided(const slotcomm_group *group) {
     return most > fewest + 1;
 }
 
-/* The scheduler is slow to spread threads that only ever yield, and quick to place one that wakes.
+/* The scheduler is slow to spread threads that only ever yield, and quick to place those that wake.
  */
 enum posture board_posture(slotcomm_group *group, const int *ranks, unsigned missing) {
     enum { ROUNDS_BETWEEN_NAPS = 256 };
     uint32_t own = (uint32_t)sched_getcpu() + 1;
     if (unlikely(core_of(group, group->rank) != own))
-        atomic_store_explicit(&group->board->cores[group->rank], own, memory_order_relaxed);
+        atomic_store_explicit(&cores(group)[group->rank], own, memory_order_relaxed);
     uint64_t turn =
         atomic_load_explicit(links_progress(group), memory_order_relaxed) % ROUNDS_BETWEEN_NAPS;
     if (unlikely(turn == 0) && is_lopsided(group))

@@ -8,7 +8,7 @@
 #include <utlist.h>
 
 /* How long a desk is watched without a job, and a core taken to be idle without another look. */
-#define LEASE (250 * MICROSECOND)
+#define LEASE (config.assist == ASSIST_ALWAYS ? 20 * MILLISECOND : 250 * MICROSECOND)
 /* Other clients wait for a turn, and this client for the last portion. */
 enum { LARGEST_PORTION = (256 << 10) / ASSIST_UNIT, PORTIONS_IN_A_TURN = 4 };
 
@@ -71,7 +71,7 @@ static bool renew(struct watched *watched) {
     uint64_t now = now_ns();
     watched->had_job = false;
     watched->until = now + LEASE;
-    atomic_store(&desk->watched_until, goes_on ? now + 2 * LEASE : now);
+    atomic_store(&desk->watched_until, goes_on ? watched->until + LEASE : now);
     if (!goes_on)
         unwatch(watched);
     return goes_on;
