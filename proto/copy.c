@@ -5,6 +5,16 @@
 
 enum { PAGE = 4096 };
 
+static void move_string(void *to, const void *from, size_t size) {
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+/* The string move is slow when the destination lies just past the source within a page. */
+static bool aliases(const void *to, const void *from) {
+    uintptr_t lead = ((uintptr_t)to - (uintptr_t)from) % PAGE;
+    return lead && lead < CACHE_LINE;
+}
+
 /* Its stores pass the cache by, which a copy of this size would only empty. */
 static void copy_streaming(char *to, const char *from, size_t size) {
     size_t done = -(uintptr_t)to % CACHE_LINE;
@@ -17,14 +27,14 @@ static void copy_streaming(char *to, const char *from, size_t size) {
 #endif
 
 /* glibc stops using `rep movsb` at the size of the second-level cache. Beyond it, that instruction
- * is still up to twice as fast, because it writes whole lines without fetching them first. It is
- * slow when the destination lies just past the source within a page, and cannot copy backwards. */
+ * is still up to twice as fast, because it writes whole lines without fetching them first. It
+ * cannot copy backwards. */
 void copy_large(void *to, const void *from, size_t size) {
 #ifdef __x86_64__
     uintptr_t distance = (uintptr_t)to - (uintptr_t)from;
     if (size >= 256 * KIB && distance >= size && -distance >= size) {
-        if (distance % PAGE == 0 || distance % PAGE >= CACHE_LINE) {
-            __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+        if (!aliases(to, from)) {
+            move_string(to, from, size);
             return;
         }
         if (size >= 24 * MIB) {
@@ -34,4 +44,22 @@ void copy_large(void *to, const void *from, size_t size) {
     }
 #endif
     memmove(to, from, size);
+}
+
+bool copy_by_detour(uint8_t *to, const uint8_t *from, size_t size) {
+#ifdef __x86_64__
+    enum { LEG = 16 << 10 };
+    if (size < LEG || !aliases(to, from))
+        return false;
+    _Alignas(CACHE_LINE) uint8_t room[LEG + PAGE];
+    size_t done = -(uintptr_t)to % CACHE_LINE;
+    uint8_t *halfway = room + ((uintptr_t)(to + done) + PAGE / 2 - (uintptr_t)room) % PAGE;
+    memcpy(to, from, done);
+    for (size_t leg; (leg = MIN(size - done, LEG)); done += leg)
+        move_string(to + done, memcpy(halfway, from + done, leg), leg);
+    return true;
+#else
+    (void)to, (void)from, (void)size;
+    return false;
+#endif
 }

@@ -24,6 +24,10 @@ enum { COPY_INLINE_LIMIT = 16 };
 
 void copy_large(void *to, const void *from, size_t size);
 
+/* For separate ranges, the first of which another core has read. Some placements make a plain copy
+ * fetch each of its lines back, and two copies are then faster. False if it has done nothing. */
+bool copy_by_detour(uint8_t *to, const uint8_t *from, size_t size);
+
 /* Like memmove, but a word of 2, 4 or 8 bytes is read once and written once, so it never tears. */
 ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t size) {
     if (likely(size == 8))

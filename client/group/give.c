@@ -120,7 +120,10 @@ static void deliver(slotcomm_group *group, struct link *link, struct step *step,
     slotcomm_slot *lender;
     int code = loan_open(group, &room->loan, &lender);
     link_set_writing(group, link, true);
-    code = code ?: route_check(lender, &put) ?: route(lender, &put, &(struct near){.input = step->data});
+    code = code ?: route_check(lender, &put);
+    if (!code &&
+        (lender->route || !copy_by_detour(lender->data + put.offset, step->data, step->size)))
+        code = route(lender, &put, &(struct near){.input = step->data});
     link_set_writing(group, link, false);
     if (code) { /* the ring still works, and tells of any death in the usual way */
         step->next_letter = LETTER_BODY;

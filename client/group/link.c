@@ -166,7 +166,8 @@ int link_write_annex(slotcomm_group *group, int rank, size_t offset, struct byte
                     .offset = group->annex_start + offset,
                     .length = bytes.size};
     if (link && !link->lane) {
-        op_apply(&op, link->inbox->header, link->inbox->data, bytes.data, NULL);
+        if (publishes || !copy_by_detour(link->inbox->data + op.offset, bytes.data, bytes.size))
+            op_apply(&op, link->inbox->header, link->inbox->data, bytes.data, NULL);
         if (publishes)
             slot_ring(link->inbox);
         return 0;

@@ -20,3 +20,19 @@ Test(copy, equals_memmove_for_any_size_and_overlap) {
                   from, to);
     }
 }
+
+Test(copy, a_detour_moves_exactly_its_bytes_or_none) {
+    enum { ROOM = 128 << 10 };
+    static uint8_t source[2 * ROOM], ours[2 * ROOM], theirs[2 * ROOM];
+    unsigned seed = 1;
+    for (size_t i = 0; i < sizeof source; i++)
+        source[i] = (uint8_t)rand_r(&seed);
+    for (int turn = 0; turn < 200; turn++) {
+        size_t size = rand_r(&seed) % ROOM, from = rand_r(&seed) % 4096,
+               to = ((uintptr_t)source + from - (uintptr_t)ours) % 4096 + turn % 100;
+        if (copy_by_detour(ours + to, source + from, size))
+            memcpy(theirs + to, source + from, size);
+        cr_assert(memcmp(ours, theirs, sizeof ours) == 0, "%zu bytes from %zu to %zu", size, from,
+                  to);
+    }
+}
