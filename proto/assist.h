@@ -32,6 +32,7 @@ struct assist_desk {
 
     /* When the daemon will stop looking here. A kick has it look again, and always changes this. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t watched_until;
+    _Atomic bool insists; /* its operator wants every job offered, whatever the gain */
 
     /* So that the client can finish for a daemon that was killed, and apply nothing twice: the
      * bytes of its portion that are done, plus ASSIST_JOURNALED if the next block's result is in

@@ -39,6 +39,10 @@ static bool is_worth_offering(slotcomm_session *session, size_t size, uint64_t n
     struct assistance *assistance = &session->assistance;
     bool follows = now - assistance->last_job < QUICK_SUCCESSION;
     assistance->last_job = now;
+    if (atomic_load(&session->page->desk.insists)) {
+        assistance->disappointed = false;
+        assistance->price = 0;
+    }
     if (!assistance->disappointed && assist_is_at_hand(session, now))
         return true;
     assistance->earned += follows || size >= FIRST_PRICE ? size : 0;

@@ -91,6 +91,7 @@ void assist_kick(struct session *session) {
         return; /* an earlier release made it, without a desk */
     /* This run never leaves a portion between turns, so any was taken by one that has died. */
     give_back(&session->page->desk, false);
+    atomic_store(&session->page->desk.insists, config.assist == ASSIST_ALWAYS);
     assist_end(session);
     struct watched *watched = NEW(struct watched);
     *watched = (struct watched){.session = session, .had_job = true};
