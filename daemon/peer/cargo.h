@@ -14,6 +14,7 @@ struct hold {
     struct load *outgoing;
     struct op piece;   /* heads the piece of the first load that is leaving */
     size_t piece_sent; /* head included */
+    unsigned skips;    /* flushes in a row that have left it waiting */
     unsigned replies;  /* among the outgoing */
 
     struct load *writes, *reads; /* of this daemon, which await their receipts and their bytes */

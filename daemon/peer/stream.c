@@ -199,11 +199,14 @@ static bool flush_to_link(struct peer *peer) {
     struct iovec parts[3] = {
         {buffer_data(&peer->out), hold->piece_sent ? 0 : buffer_size(&peer->out)}};
     int fd = watch_fd(peer->link);
-    /* A client that has just had news may have a request to add, for which the peer is waiting. */
-    if (hold->outgoing && !hold->piece_sent && turn_is_owed()) {
+    /* A client that has just had news may have a request to add, for which the peer is waiting.
+     * Two tries come before its turn; no more are skipped, or news for others could stop the link.
+     */
+    if (hold->outgoing && !hold->piece_sent && turn_is_owed() && hold->skips++ < 2) {
         peer_wake(peer);
         return true;
     }
+    hold->skips = 0;
     uint64_t now = uv_now(uv_default_loop());
     ssize_t sent =
         cargo_next_piece(hold, now < peer->congested_until, parts + 1)
