@@ -13,7 +13,7 @@
 
 static struct daemon daemons[NODES];
 static struct {
-    char directory[8], hold[16];
+    char directory[16], hold[24];
     off_t log_copied;
 } nodes[NODES];
 

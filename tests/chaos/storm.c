@@ -7,6 +7,7 @@
 #include "tests/harness/data.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 enum { LONGEST_GAP_MS = 70, PAST_RESTART_PATIENCE_MS = 5600, LONG_ABSENCE_ODDS = 30 };
 
@@ -72,10 +73,19 @@ static void heal_link(const struct fault *fault) {
     network_heal(fault->kind->detail, fault->target, fault->other);
 }
 
-/* A daemon takes long to start, and little happens on its node meanwhile. So its ends are rare. */
+/* It lasts until a heartbeat has met it. */
+static void reset_and_heal_link(const struct fault *fault) {
+    network_cut(CUT_RESET, fault->target, fault->other);
+    heal_link(fault);
+    usleep(PEER_TIMEOUT_MS / 7 * 1000);
+    network_heal(CUT_RESET, fault->target, fault->other);
+}
+
+/* A daemon takes long to start, and little happens on its node meanwhile, so its ends are rare.
+ * Operations pile up behind a stop or a stall, and a kill or a reset then leaves them in doubt. */
 static const struct kind KINDS[] = {
     {"kill client", CLIENT, 16, SIGKILL, signal_client, NULL},
-    {"stop client", CLIENT, 14, SIGSTOP, signal_client, continue_client},
+    {"stop client", CLIENT, 5, SIGSTOP, signal_client, continue_client},
     {"stop daemon", NODE, 12, SIGSTOP, signal_daemon, continue_daemon},
     {"kill daemon", NODE, 2, SIGKILL, signal_daemon, NULL},
     {"stop and kill daemon", NODE, 2, SIGSTOP, signal_daemon, kill_daemon},
@@ -84,7 +94,8 @@ static const struct kind KINDS[] = {
     {"wipe node", NODE, 1, SIGKILL, wipe_node, NULL},
     {"cut link", LINK, 8, CUT_BOTH_WAYS, cut_link, heal_link},
     {"cut link one way", LINK, 4, CUT_ONE_WAY, cut_link, heal_link},
-    {"reset link", LINK, 12, CUT_RESET, cut_link, heal_link},
+    {"reset link", LINK, 6, CUT_RESET, cut_link, heal_link},
+    {"stall and reset link", LINK, 10, CUT_ONE_WAY, cut_link, reset_and_heal_link},
     {"cut fabric", LINK, 3, CUT_FABRIC, cut_link, heal_link},
 };
 
@@ -100,7 +111,7 @@ static uint64_t draw(uint64_t bound) {
 }
 
 void storm_begin(uint64_t seed, int count, int lasting_node) {
-    enum { ALWAYS = 1 << 1 }; /* stopping clients, so that a storm can always go on */
+    enum { ALWAYS = 1 }; /* killing clients, so that a storm can always go on */
     storm.random = seed;
     storm.kinds = draw(UINT64_MAX) | ALWAYS;
     storm.victims = draw(UINT64_MAX) | UINT64_C(1) << draw(cast_size());
