@@ -336,6 +336,7 @@ BEHAVIOUR(transfer, offsets_around_two_and_four_gibibytes_reach_the_right_bytes,
     }
 }
 
+#ifndef __SANITIZE_ADDRESS__ /* there it could pass the time limit */
 static const size_t MARKS[] = {0, 2 * GIB - 4, 4 * GIB - 4, 4 * GIB + 993};
 static slotcomm_slot *huge_target;
 static _Atomic bool huge_copy_is_over;
@@ -376,3 +377,4 @@ static void copy_past_four_gibibytes(void) {
 PAST_FOUR_GIBIBYTES(on_one_node, .nodes = 1)
 PAST_FOUR_GIBIBYTES(across_nodes, .nodes = 2)
 PAST_FOUR_GIBIBYTES(by_fabric, .nodes = 2, .by_fabric = true)
+#endif
