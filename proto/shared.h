@@ -87,7 +87,7 @@ struct lane_page {
     _Atomic uint64_t failed_until; /* the end of the latest failed record */
     /* A crash has cost a run of followed ops a part, so its rest fails. Only the daemon uses it,
      * relaxed, and it lies here to outlast a restart. */
-    _Atomic bool cut_short;
+    _Atomic uint8_t cut_short; /* no bool, since the client can store any byte here */
     _Alignas(CACHE_LINE) uint8_t ring[LANE_CAPACITY + LANE_MAX_RECORD];
 };
 

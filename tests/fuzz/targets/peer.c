@@ -113,7 +113,7 @@ static void seed_bulk(unsigned which) {
                           .length = SLOT_SIZE};
         seed_op(VERB_SUBMIT, 0, copy, BYTES_OF((uint64_t){0}));
     }
-    for (uint8_t kind = RECORD_WRITE; kind <= RECORD_REPLY; kind++)
+    for (int kind = RECORD_WRITE; kind <= RECORD_REPLY; kind++)
         if (peer_carries_cargo(neighbour_peer(which)))
             seed_cargo(which, kind, SLOT_SIZE);
     seed_play((struct step){.verb = VERB_ACKNOWLEDGE, .which = which});
