@@ -1,9 +1,12 @@
 /* A daemon that is killed, and started again, while something is under way between two nodes. */
 #include "tests/harness.h"
 
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
 
 static uint64_t ops_sent_to(int node) {
     slotcomm_table *peers;
@@ -98,6 +101,46 @@ SCENARIO(crash, keeps_back_the_signal_and_count_of_a_transfer, .ranks_on = {1, 1
         crash_under(victim ? put_and_signal : accumulate, victim);
         CHECK_EQUAL(read_word(far, LONG_TRANSFER), 0);
         CHECK_EQUAL(received_count(far), 0);
+    }
+}
+
+/* On loopback, a socket would otherwise take a whole chunk at once. */
+static void narrow_sockets(pid_t daemon) {
+    enum { MOST_DESCRIPTORS = 128, BUFFER_SIZE = 64 << 10 };
+    int process = pidfd_open(daemon, 0);
+    for (int number = 0; number < MOST_DESCRIPTORS; number++) {
+        int fd = pidfd_getfd(process, number, 0), protocol = 0;
+        getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
+        if (protocol == IPPROTO_TCP) {
+            setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){BUFFER_SIZE}, sizeof(int));
+            setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){BUFFER_SIZE}, sizeof(int));
+        }
+        close(fd);
+    }
+    close(process);
+}
+
+/* The target is most likely stopped in the middle of a write, which it then has to cancel. */
+SCENARIO(crash, of_a_writer_spares_the_target, .ranks_on = {1, 1}, .managed = true,
+         .by_fabric = true, .unjoined = true, .needs_root = true) {
+    enum { CRASHES = 2, WRITES = 200 };
+    far = share(1, MIB, SLOTCOMM_READ_WRITE);
+    slotcomm_slot *near = new_slot(MIB);
+    pid_t target = pid_of_run(1);
+    for (int crash = 0; crash < CRASHES && me.rank == 0; crash++) {
+        OK(try_write(far));
+        narrow_sockets(pid_of_run(0));
+        narrow_sockets(target);
+        uint64_t before = sent_count(near);
+        for (int i = 0; i < WRITES; i++)
+            OK(slotcomm_memcpy(far, 0, near, 0, MIB));
+        EVENTUALLY(sent_count(near) > before);
+        REQUIRE(kill(target, SIGSTOP) == 0);
+        next_run(0, SIGKILL);
+        REQUIRE(kill(target, SIGCONT) == 0);
+        int code = slotcomm_flush(me.session);
+        CHECK(code == SLOTCOMM_EUNKNOWN || code == 0);
+        CHECK_EQUAL(pid_of_run(1), target);
     }
 }
 
