@@ -19,7 +19,9 @@ static const struct provider PROVIDERS[] = {
     /* In 1.17 this name leads to rxm, and in 1.18.0 the provider cannot sleep. */
     {"tcp", "tcp", .since = FI_VERSION(2, 0), .automatic = true, .has_ip = true, .is_sockets = true,
      .keeps_connections = true},
-    {"tcp", "tcp;ofi_rxm", .automatic = true, .has_ip = true, .is_sockets = true},
+    /* rxm crashes at the target if a connection ends in the middle of a write with a notice. */
+    {"tcp", "tcp;ofi_rxm", .automatic = true, .has_ip = true, .is_sockets = true,
+     .loses_notices = true},
     {"efa", "efa", .has_ip = false},
     {"cxi", "cxi", .has_ip = false},
 };
