@@ -107,7 +107,7 @@ static bool answer_import(struct export *export) {
     }
     DL_DELETE(export->peer->registering, export);
     export->prev = NULL;
-    if (needs_region && export->writable)
+    if (needs_region && export->writable && fabric_gives_notice())
         assign_notice(export);
     struct remote_region remote =
         needs_region ? region_remote(slot->region) : (struct remote_region){0};
