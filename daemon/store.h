@@ -71,7 +71,7 @@ struct membership_record {
     uint32_t session, inbox, rank, size, handle;
     struct token token;
     struct address rendezvous;
-    uint8_t withdrawal; /* a fate, once it has asked to call the meeting off */
+    uint8_t unused;
 };
 FITS_A_RECORD(struct membership_record);
 

@@ -71,6 +71,44 @@ SCENARIO(crash, of_a_receiver_fails_the_group_everywhere, .ranks_on = {1, 1, 1},
     fail_group_everywhere(1);
 }
 
+static slotcomm_group *join_late(void) {
+    slotcomm_join_options options = SLOTCOMM_JOIN_OPTIONS(.name = "late");
+    slotcomm_group *group;
+    OK(slotcomm_join(me.session, &options, &group));
+    return group;
+}
+
+/* A daemon has passed a join on by the time it answers a later request. */
+static bool is_joining_at(int node) {
+    slotcomm_session *session = daemon_connect(daemon_of(node));
+    slotcomm_table *groups;
+    OK(slotcomm_inspect(session, "groups", &groups));
+    bool joining = groups->row_count == 2;
+    slotcomm_table_free(groups);
+    slotcomm_close(session);
+    return joining;
+}
+
+/* The roster waits for node 1 in a socket, and is lost with it. Rank 0 has joined and sent a
+ * message by then, which must not turn up in the group that rank 1 does join. */
+SCENARIO(crash, under_a_roster_mixes_no_two_groups, .ranks_on = {1, 1}, .managed = true) {
+    char text[8];
+    if (me.rank == 1) {
+        OK(slotcomm_receive(join_late(), 0, 0, text, sizeof text, NULL));
+        CHECK_TEXT(text, "second");
+        return;
+    }
+    pid_t run = pid_of_run(1);
+    EVENTUALLY(is_joining_at(1));
+    REQUIRE(kill(run, SIGSTOP) == 0);
+    EVENTUALLY(process_state(run) == 'T');
+    slotcomm_group *first = join_late();
+    REQUIRE(kill(run, SIGKILL) == 0);
+    (void)slotcomm_send(first, 1, 0, "first", sizeof "first");
+    FAILS(slotcomm_receive(first, 1, 0, NULL, 0, NULL), SLOTCOMM_EUNKNOWN);
+    OK(slotcomm_send(join_late(), 1, 0, "second", sizeof "second"));
+}
+
 static slotcomm_slot *far;
 
 /* Far more than a lane holds, so that the rest is started after the crash. */

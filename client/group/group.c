@@ -46,15 +46,35 @@ static void withdraw_if_outdated(void *context) {
         &(struct message){.type = MESSAGE_LEAVE, .handle = joining->handle, .flag = true});
 }
 
-static int meet(slotcomm_session *session, const struct invitation *invitation,
-                const struct parentage *parentage, struct message request, struct reply *reply) {
-    struct joining joining = {session, parentage, request.handle, false};
-    request.address = invitation->rendezvous;
+/* Each attempt has its own, since a group whose roster was lost may write to the last one's. */
+static int renew_inbox(slotcomm_group *group, struct message *request) {
+    links_close(group);
+    group->links = NULL;
+    group->inbox = NULL;
+    int code = links_open(group, board_size(group) + STANDOFF_SIZE);
+    if (code)
+        return code;
+    request->handle = group->inbox->number;
+    return slot_promote(group->inbox, SLOTCOMM_READ_WRITE, WAIT_LIMITED, &request->token);
+}
+
+static int meet(slotcomm_group *group, const struct invitation *invitation,
+                const struct parentage *parentage, struct reply *reply) {
+    slotcomm_session *session = group->session;
+    struct message request = {.type = MESSAGE_JOIN,
+                              .text = bytes_of(invitation->name),
+                              .rank = (uint64_t)group->rank,
+                              .size = (uint64_t)group->size,
+                              .address = invitation->rendezvous};
     for (uint64_t pause = FIRST_PAUSE;; pause = MIN(2 * pause, LONGEST_PAUSE)) {
+        int code = renew_inbox(group, &request);
+        if (code)
+            return code;
+        struct joining joining = {session, parentage, request.handle, false};
         uint64_t now = now_ns();
         request.timeout = (invitation->deadline - MIN(now, invitation->deadline)) / MILLISECOND + 1;
-        int code = call_watching(session, &request, reply, invitation->deadline + DEADLINE_MARGIN,
-                                 withdraw_if_outdated, &joining);
+        code = call_watching(session, &request, reply, invitation->deadline + DEADLINE_MARGIN,
+                             withdraw_if_outdated, &joining);
         if (!code || !reply->message.flag || joining.withdrawn)
             return code;
         if (now_ns() >= invitation->deadline)
@@ -106,16 +126,8 @@ static void leave_party(struct party *party) {
 static int enter(slotcomm_group *group, const struct invitation *invitation,
                  const struct parentage *parentage) {
     struct reply reply;
-    struct message request = {.type = MESSAGE_JOIN,
-                              .text = bytes_of(invitation->name),
-                              .rank = (uint64_t)group->rank,
-                              .size = (uint64_t)group->size};
-    int code = links_open(group, board_size(group) + STANDOFF_SIZE)
-                   ?: slot_promote(group->inbox, SLOTCOMM_READ_WRITE, WAIT_LIMITED, &request.token);
+    int code = meet(group, invitation, parentage, &reply);
     if (code)
-        return code;
-    request.handle = group->inbox->number;
-    if ((code = meet(group->session, invitation, parentage, request, &reply)))
         return code;
     void *roster = mmap(NULL, roster_size(group->party.size), PROT_READ, MAP_SHARED, reply.fd, 0);
     if (roster == MAP_FAILED)

@@ -102,7 +102,6 @@ static void free_if_over(struct group *group) {
 }
 
 void membership_withdraw(const struct membership *membership, enum fate fate) {
-    membership->record->withdrawal = fate;
     if (membership->rendezvous)
         stream_tell(membership->rendezvous, &(struct message){.type = PEER_WITHDRAW,
                                                               .token = membership->record->token,
@@ -321,13 +320,16 @@ void groups_finish_restoring(void) {
     }
 }
 
+/* A roster may have been lost with the link, and its other ranks then write to the joiner's inbox.
+ * So a join is not repeated here: its client is told to ask again, with a new one. */
 void groups_resume(struct peer *peer) {
-    for (const struct membership *joiner = waiting; joiner; joiner = joiner->hh.next) {
+    struct membership *joiner, *next_joiner;
+    HASH_ITER (hh, waiting, joiner, next_joiner) {
         if (joiner->rendezvous != peer)
             continue;
-        ask_to_join(joiner);
-        if (joiner->record->withdrawal)
-            membership_withdraw(joiner, joiner->record->withdrawal);
+        stop_waiting(joiner);
+        joiner->joined(joiner, fail(SLOTCOMM_ENODE, "the link to the rendezvous was renewed"),
+                       peer);
     }
     struct group *group, *next;
     HASH_ITER (hh, groups, group, next) {

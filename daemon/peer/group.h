@@ -10,7 +10,7 @@ struct membership {
     const struct session_record *session;
     struct slot *inbox;
     /* Called once, after membership_join has returned. `unreached` is set if the rendezvous never
-     * answered. With an error, the membership must be ended. */
+     * answered, or has forgotten the join. With an error, the membership must be ended. */
     void (*joined)(struct membership *membership, int code, const struct peer *unreached);
     void (*roster_changed)(struct membership *membership);
 
@@ -55,7 +55,7 @@ void groups_restore(void);
 bool membership_restore(struct membership *membership, struct membership_record *record);
 void groups_finish_restoring(void);
 
-/* Repeats the joins that a peer which is back has forgotten, and the notices that it may have
+/* Ends the joins that a peer which is back has forgotten, and repeats the notices that it may have
  * missed. */
 void groups_resume(struct peer *peer);
 /* For each heartbeat. Makes sure, once, that each group has reached all of its nodes. */
