@@ -42,6 +42,7 @@ struct session_record {
     bool has_page;
     bool has_process;              /* its pid means something here */
     bool mid_request, mid_replies; /* only this run could go on with the socket's stream */
+    uint8_t serving;               /* the first request in the socket has been begun */
 };
 
 struct segment_record {

@@ -39,6 +39,20 @@ static int (*const HANDLERS[])(struct session *, const struct message *) = {
     [MESSAGE_END] = session_end_another,
 };
 
+/* A request that the last run had begun can trip over its own effect, and must not be blamed for
+ * that. A petition could take effect twice, and its client knows what to do. */
+static int serve(struct session *session, const struct message *request) {
+    bool repeated = session->record->serving;
+    session->record->serving = true;
+    int code = repeated && request->type == MESSAGE_PETITION
+                   ? SLOTCOMM_EUNKNOWN
+                   : HANDLERS[request->type](session, request);
+    return code && repeated
+               ? fail(SLOTCOMM_EUNKNOWN, "the daemon crashed during the call, which "
+                                         "may have taken effect; check before you repeat it")
+               : code;
+}
+
 void request_handle(struct session *session, const struct message *request) {
     bool known = request->type < COUNT_OF(HANDLERS) && HANDLERS[request->type];
     bool in_order = request->type == MESSAGE_HELLO ? !session->page || session->may_repeat
@@ -50,7 +64,7 @@ void request_handle(struct session *session, const struct message *request) {
         return;
     }
     int code =
-        known ? HANDLERS[request->type](session, request)
+        known ? serve(session, request)
               : fail(SLOTCOMM_EPROTOCOL, "the daemon is too old for this call; upgrade slotcommd");
     if (code)
         session_reply(session, request->id, code, NULL, -1);

@@ -262,6 +262,7 @@ static void take_requests(struct session *session) {
         skip(session, (size_t)size - taken);
         buffer_consume(in, (size_t)size);
         session->record->mid_request = false;
+        session->record->serving = false;
         taken = 0;
     }
     in->end = in->start + taken;
