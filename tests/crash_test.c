@@ -182,6 +182,38 @@ SCENARIO(crash, of_a_writer_spares_the_target, .ranks_on = {1, 1}, .managed = tr
     }
 }
 
+static slotcomm_slot *buffer;
+
+/* The put is what shows as sent. */
+static void receive_in_bulk(void) {
+    slotcomm_request *request;
+    OK(slotcomm_start_receive(me.group, 1, 1, bytes_of(buffer), MIB, NULL, &request));
+    FAILS(try_write(far), SLOTCOMM_EUNKNOWN);
+    OK(slotcomm_wait(&request));
+}
+
+/* The first message lends the buffer. A read comes after the letters, so none is under way. */
+SCENARIO(crash, under_the_fetch_of_a_message_fails_nobody, .ranks_on = {1, 1}, .managed = true) {
+    slotcomm_request *request = NULL;
+    exchange_new_slots(0, 8);
+    far = looked_up(0, 1 - me.rank);
+    buffer = new_slot(MIB);
+    if (me.rank == 1) {
+        OK(slotcomm_send(me.group, 0, 0, bytes_of(buffer), MIB));
+        pattern_fill(bytes_of(buffer), MIB, 1);
+        OK(slotcomm_start_send(me.group, 0, 1, bytes_of(buffer), MIB, &request));
+    } else {
+        OK(slotcomm_receive(me.group, 1, 0, bytes_of(buffer), MIB, NULL));
+        OK(slotcomm_probe(me.group, 1, 1, NULL, NULL));
+    }
+    OK(try_read(far));
+    meet();
+    if (me.rank == 0)
+        crash_under(receive_in_bulk, 1);
+    OK(slotcomm_wait(&request));
+    CHECK(pattern_holds(bytes_of(buffer), MIB, 1));
+}
+
 static void lock(void) {
     OK(slotcomm_lock(far, 0, SLOTCOMM_EXCLUSIVE, NULL));
 }

@@ -134,6 +134,13 @@ void fetches_progress(slotcomm_group *group) {
         if (atomic_load(&take->fetch.holds))
             continue;
         DL_DELETE(group->fetching, take);
+        /* The lender would not hear of the failure, and its loan still stands. */
+        if (unlikely(take->fetch.error.code == SLOTCOMM_EUNKNOWN) && !group->broken.code) {
+            free(take->fetch.error.sentence);
+            dock_leave(group, take);
+            fetch(group, take);
+            continue;
+        }
         if (take->berth && !take->fetch.error.code)
             copy_bytes(take->data, take->berth, take->length);
         end_fetch(group, take, error_take(&take->fetch.error));
