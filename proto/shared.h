@@ -77,6 +77,10 @@ struct session_page {
     struct assist_desk desk; /* only if the file is large enough: stored pages may end before it */
 };
 
+/* The size of the smallest page that a daemon may take over. */
+enum { SESSION_PAGE_LEAST = 4196416 };
+_Static_assert(offsetof(struct session_page, fates) + MAX_HANDLES == SESSION_PAGE_LEAST, "stored");
+
 enum { LANE_CAPACITY = 256 << 10, LANE_MAX_RECORD = MAX_INLINE + 2 * CACHE_LINE };
 
 /* A ring of ops from one thread to one other node. The daemon answers in place: it writes results

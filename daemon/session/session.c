@@ -348,7 +348,7 @@ void session_accept(int fd, bool starved) {
 }
 
 static void restore_page(struct session *session) {
-    int fd = store_take_memory(&session->record->page_tag, offsetof(struct session_page, desk));
+    int fd = store_take_memory(&session->record->page_tag, SESSION_PAGE_LEAST);
     /* A session that has lost it is about to end, but its handles are told their fates first. */
     session->page = mmap(NULL, sizeof *session->page, PROT_READ | PROT_WRITE,
                          MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
