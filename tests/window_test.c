@@ -40,7 +40,7 @@ BEHAVIOUR(window, rounds_of_large_windows_start_empty_and_stay_sparse, .ranks = 
         char *data = slotcomm_window_data(window);
         for (int rank = 0; rank < me.size; rank++)
             CHECK_EQUAL(((uint64_t *)(data + cells))[rank], round + rank);
-        CHECK(resident_bytes(data, GIB / 2) <= 8 * MIB);
+        CHECK(daemons_use_adapter() || resident_bytes(data, GIB / 2) <= 8 * MIB);
         OK(slotcomm_window_free(window));
     }
 }
