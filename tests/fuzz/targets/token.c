@@ -2,6 +2,7 @@
 #include "tests/fuzz/targets/target.h"
 
 #include "daemon/log.h"
+#include "daemon/memory/grant.h"
 #include <stdlib.h>
 
 static bool same(const struct token *a, const struct token *b) {
@@ -20,6 +21,17 @@ static bool read_text(struct bytes input, struct token *out) {
     return valid;
 }
 
+/* Secrets only count up here, so an input can guess those of the victim's name too. */
+static bool was_granted(const struct token *token) {
+    uint64_t cursor = 0;
+    for (const struct grant *grant; (grant = store_next(RECORD_GRANT, &cursor));) {
+        struct token granted = grant_token(grant);
+        if (same(token, &granted))
+            return true;
+    }
+    return false;
+}
+
 static bool is_served(struct message request) {
     request.id = 1;
     client_request(world.suspects, body_of(request));
@@ -31,8 +43,8 @@ static void run(struct bytes input) {
     if (!read_text(input, &token))
         bytes_take(&input, &token, sizeof token);
     world_begin();
+    bool real = was_granted(&token);
     /* The suspect holds one for each neighbour already, whose secret is zero. */
-    bool real = same(&token, &world.writable) || same(&token, &world.readable);
     for (unsigned which = 0; which < NEIGHBOURS; which++) {
         struct address address = daemon_address(1 + which);
         struct token held = token_make(&address, &(struct secret){0});
