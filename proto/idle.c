@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #define SWITCH_TIME UINT64_C(900)       /* a longer yield has run somebody else */
-#define SLICE_TIME (700 * MICROSECOND)  /* a longer yield has run somebody who computes */
+#define SLICE_TIME (1200 * MICROSECOND)  /* a longer yield has run somebody who computes */
 #define SPIN_TIME (4 * MICROSECOND)     /* between yields on a free core */
 #define PATIENCE (400 * MICROSECOND)    /* before sleeping */
 #define NAP_TIME (150 * MICROSECOND)    /* a shorter sleep would better have been a yield */
