@@ -132,6 +132,10 @@ static int broadcast_large(slotcomm_group *group, int root, struct span data) {
         return code;
     for (; distance + stride < schedule->node_count; stride *= 2)
         plan_give(group, relay_at(schedule, root, distance + stride), data.data, data.size);
+    /* The other nodes have yet to serve their own ranks, so these must not take the daemon's core.
+     */
+    if ((code = plan_run(group)))
+        return code;
     plan_give_to_locals(group, data.data, data.size);
     return plan_run(group);
 }

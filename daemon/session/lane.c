@@ -9,7 +9,7 @@
 #include <utlist.h>
 
 enum {
-    TURN_BUDGET = 128 << 10, /* bytes that one lane may start in a turn */
+    TURN_BUDGET = LANE_CAPACITY, /* bytes that one lane may start in a turn */
     MAX_MOVING = 16,
     LONG_TRANSFER = 8 << 20, /* beside which a short sleep is nothing */
     EMPTY_TURNS_BEFORE_PARKING = 4096,
@@ -319,7 +319,7 @@ ALWAYS_INLINE enum outcome start(struct lane *lane, const struct submission *sub
     return STARTED;
 }
 
-/* Leaves an op for one turn if its follower has not been submitted yet. */
+/* Leaves a lone op for one turn if its follower has not been submitted yet. */
 ALWAYS_INLINE bool lingers(struct lane *lane, uint32_t size) {
     if (likely(!(record_at(lane, lane->position)->flags & OP_FOLLOWED)))
         return false;
@@ -332,7 +332,7 @@ static bool serve(struct lane *lane, size_t budget, bool ending) {
     enum outcome outcome = STARTED;
     for (uint32_t size; (size = ring_peek(lane->page->ring, LANE_CAPACITY, lane->position));) {
         struct submission submission;
-        if (lingers(lane, size) && !ending)
+        if (lane->position == first && lingers(lane, size) && !ending)
             break;
         bool overtakes = lane->passages && lane->position - lane->passages->start >= LANE_CAPACITY;
         outcome = !overtakes && read_submission(lane, size, &submission)
