@@ -11,6 +11,9 @@
 #define SMALL_ACROSS_NODES (32 * KIB)
 /* With smaller slices, one message to every node costs more than doubling. */
 #define SMALLEST_SLICE (4 * KIB)
+/* Two nodes that swap whole vectors send no more than in slices, and meet once less. Up to here
+ * that outweighs folding twice as much. */
+#define LARGEST_SWAP (2 * MIB)
 #define FOLD_BLOCK (8 * KIB)
 
 struct reduction {
@@ -26,6 +29,7 @@ struct reduction {
 struct team {
     enum { TEAM_ALL, TEAM_LOCALS, TEAM_LEADERS } kind;
     size_t unit; /* slices are multiples of it */
+    bool whole;  /* each has the whole vector */
 };
 
 static int team_size(const slotcomm_group *group, struct team team) {
@@ -54,6 +58,8 @@ struct slice {
 };
 
 static struct slice slice_of(const struct reduction *reduction, struct team team, int index) {
+    if (team.whole)
+        return (struct slice){0, reduction->bytes};
     team.unit = MAX(team.unit, 1);
     size_t stride =
         howmany(howmany(reduction->bytes, team.unit), (size_t)team_size(reduction->group, team)) *
@@ -68,6 +74,10 @@ static void combine(const struct call_shape *shape, void *result, const void *le
                     bytes / element_size(shape->type));
 }
 
+static uint8_t *landing_of(const struct reduction *reduction, int giver, int own, size_t size) {
+    return reduction->landing + (size_t)(giver - (own >= 0 && giver > own)) * size;
+}
+
 /* Block by block, so that the partial sum stays in the cache and `result` may be an input. */
 static void fold_taken(const struct reduction *reduction, int count, int own,
                        const uint8_t *own_part, uint8_t *result, size_t size) {
@@ -76,7 +86,7 @@ static void fold_taken(const struct reduction *reduction, int count, int own,
         const uint8_t *left = NULL;
         for (int i = 0; i < count; i++) {
             const uint8_t *part =
-                (i == own ? own_part : reduction->landing + (size_t)i * size) + done;
+                (i == own ? own_part : landing_of(reduction, i, own, size)) + done;
             uint8_t *to = i == count - 1 ? result + done : partial;
             if (i)
                 combine(&reduction->shape, to, left, part, MIN(size - done, FOLD_BLOCK));
@@ -95,7 +105,7 @@ static int fold(const struct reduction *reduction, struct team givers, const uin
     struct slice own = folder < 0 ? (struct slice){0} : slice_of(reduction, folders, folder);
     for (int i = 0; i < team_size(group, givers); i++)
         if (i != giver)
-            plan_take(group, team_rank(group, givers, i), reduction->landing + (size_t)i * own.size,
+            plan_take(group, team_rank(group, givers, i), landing_of(reduction, i, giver, own.size),
                       own.size);
     for (int i = 0; giver >= 0 && i < team_size(group, folders); i++) {
         struct slice slice = slice_of(reduction, folders, i);
@@ -130,8 +140,8 @@ static int collect(const struct reduction *reduction, struct team holders, int t
 static int reduce_large(const struct reduction *reduction, uint8_t *receive) {
     slotcomm_group *group = reduction->group;
     const struct schedule *schedule = group->schedule;
-    struct team locals = {TEAM_LOCALS, CACHE_LINE},
-                top = {schedule->node_count > 1 ? TEAM_LEADERS : TEAM_ALL, CACHE_LINE};
+    struct team locals = {TEAM_LOCALS, .unit = CACHE_LINE},
+                top = {schedule->node_count > 1 ? TEAM_LEADERS : TEAM_ALL, .unit = CACHE_LINE};
     bool sums_node = schedule->node_count > 1 && schedule->local_count > 1;
     const uint8_t *vector = sums_node ? reduction->sum : reduction->input;
     int code = sums_node ? fold(reduction, locals, reduction->input, locals, NULL)
@@ -140,16 +150,18 @@ static int reduce_large(const struct reduction *reduction, uint8_t *receive) {
     if (!code && reduction->shape.kind == CALL_REDUCE_SCATTER) {
         size_t part = reduction->bytes / (size_t)group->size;
         bool in_place = receive == reduction->input; /* others still read its start */
-        code =
-            fold(reduction, top, vector, (struct team){TEAM_ALL, part}, in_place ? NULL : receive);
+        code = fold(reduction, top, vector, (struct team){TEAM_ALL, .unit = part},
+                    in_place ? NULL : receive);
         if (!code && in_place)
             copy_bytes(receive, reduction->sum + part * (size_t)group->rank, part);
         return code;
     }
+    top.whole = schedule->node_count == 2 && reduction->shape.kind == CALL_ALLREDUCE &&
+                reduction->bytes <= LARGEST_SWAP;
     code = code ?: fold(reduction, top, vector, top, NULL);
-    code = code
-               ?: collect(reduction, top,
-                          reduction->shape.kind == CALL_REDUCE ? reduction->shape.root : -1);
+    if (!code && !top.whole)
+        code = collect(reduction, top,
+                       reduction->shape.kind == CALL_REDUCE ? reduction->shape.root : -1);
     if (code || !sums_node || reduction->shape.kind == CALL_REDUCE)
         return code;
     if (schedule->local)
