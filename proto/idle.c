@@ -3,10 +3,9 @@
 #include <sched.h>
 
 #define SWITCH_TIME UINT64_C(900)       /* a longer yield has run somebody else */
-#define SLICE_TIME (1200 * MICROSECOND)  /* a longer yield has run somebody who computes */
+#define SLICE_TIME (1200 * MICROSECOND) /* a longer yield has run somebody who computes */
 #define SPIN_TIME (4 * MICROSECOND)     /* between yields on a free core */
 #define PATIENCE (400 * MICROSECOND)    /* before sleeping */
-#define NAP_TIME (150 * MICROSECOND)    /* a shorter sleep would better have been a yield */
 #define FORGIVENESS (100 * MILLISECOND) /* without a lost slice, after which the penalty lapses */
 
 enum {
@@ -17,7 +16,7 @@ enum {
         8, /* the scheduler ignores a few from a thread that has had less than its share */
     SPINS_IN_PLACE = 512, /* some microseconds */
     FIRST_PENALTY = 16,
-    LAST_PENALTY = 4096
+    LAST_PENALTY = 1024
 };
 
 /* Ranks that work on large buffers make a yield long now and then, and yielding still pays. A
@@ -46,10 +45,9 @@ static void yield(struct idle *idle, uint64_t now) {
     }
     idle->suspicion = MIN(idle->suspicion + LOST_SLICE, CONVICTION);
     if (idle->suspicion == CONVICTION) {
-        bool again = now - idle->misjudged_at < FORGIVENESS;
+        bool again = now - idle->released_at < FORGIVENESS;
         idle->penalty = again ? MIN(4 * idle->penalty, LAST_PENALTY) : FIRST_PENALTY;
         idle->naps_owed = idle->penalty;
-        idle->misjudged_at = idle->yielded_at;
     }
 }
 
@@ -81,6 +79,8 @@ bool idle_pause_polling(struct idle *idle) {
 
 void idle_slept(struct idle *idle, uint64_t duration) {
     idle->absence = duration;
-    if (idle->naps_owed)
-        idle->naps_owed = duration < NAP_TIME ? idle->naps_owed - 1 : idle->penalty;
+    if (idle->naps_owed && duration > SLICE_TIME)
+        idle->naps_owed = idle->penalty;
+    else if (idle->naps_owed && --idle->naps_owed == 0)
+        idle->released_at = now_ns();
 }

@@ -9,12 +9,12 @@
 #include "proto/basics.h"
 
 struct idle {
-    uint64_t since;        /* when the thread last had work; 0 until the clock is needed */
-    uint64_t yielded_at;   /* or woke */
-    uint64_t misjudged_at; /* when a yield last lost a time slice */
-    uint64_t absence;      /* how long the latest yield or sleep took */
+    uint64_t since;       /* when the thread last had work; 0 until the clock is needed */
+    uint64_t yielded_at;  /* or woke */
+    uint64_t released_at; /* when it last had slept all that it owed */
+    uint64_t absence;     /* how long the latest yield or sleep took */
     uint32_t spins, yields;
-    uint32_t naps_owed; /* short sleeps in a row that must pass before the next yield */
+    uint32_t naps_owed; /* sleeps in a row, shorter than a slice, before the next yield */
     uint32_t penalty;   /* what naps_owed starts from */
     uint32_t suspicion; /* raised by a long yield, and lowered by a short one */
     uint8_t crowded;    /* how many short yields in a row would show the core to be free */
