@@ -165,10 +165,14 @@ static void check_bulk_arrives(slotcomm_slot *slot, slotcomm_slot *own) {
 
 #define TWO_NODES .nodes = 2, .ranks_on = {1, 0}, .own_daemons = true
 
-STRANGER_TEST(idle_callers_block_no_peer_and_no_client, TWO_NODES) {
+static void outnumber_descriptors(const char *address) {
     struct rlimit fewer = {IDLE_CALLERS / 4, IDLE_CALLERS / 4};
     REQUIRE(prlimit(daemon_of(1)->pid, RLIMIT_NOFILE, &fewer, NULL) == 0);
-    call_idly(daemon_of(1)->address);
+    call_idly(address);
+}
+
+STRANGER_TEST(idle_callers_block_no_peer_and_no_client, TWO_NODES) {
+    outnumber_descriptors(daemon_of(1)->address);
     close(trade_nonces(daemon_of(1), (struct bytes){NOTHING, NONCE_SIZE})); /* all were accepted */
     slotcomm_session *owner = daemon_connect(daemon_of(1));
     slotcomm_slot *own, *slot = slot_at(owner, &own);
@@ -182,7 +186,7 @@ STRANGER_TEST(what_a_stranger_sends_on_the_fabric_does_not_count, TWO_NODES, .by
     slotcomm_slot *own, *slot = slot_at(owner, &own);
     struct address_text fabric = first_peer_of(me.session);
     if (!getenv("SLOTCOMM_TEST_HOST")) /* an RDMA port takes no TCP connections */
-        call_idly(fabric.text);
+        outnumber_descriptors(fabric.text);
     EXITS(0, "fabric-stranger", fabric.text);
     OK(slotcomm_slot_counts(own, NULL, &received));
     CHECK(received == 0 && memcmp(slotcomm_slot_data(own), NOTHING, SLOT_SIZE) == 0);

@@ -28,7 +28,7 @@ struct connection {
     UT_hash_handle hh;
 };
 
-static bool tracking;
+static bool screening, tracking;
 static struct connection *connections;
 
 /* The kernel gives no two sockets the same. 0 if `fd` is no socket. */
@@ -50,8 +50,9 @@ static void note(int fd, struct address peer) {
     connection->peer = peer;
 }
 
-void connections_track(bool on) {
-    tracking = on;
+void connections_watch(bool screen, bool track) {
+    screening = screen;
+    tracking = track;
 }
 
 void connections_break(const struct address *peer) {
@@ -73,16 +74,16 @@ void connections_break(const struct address *peer) {
 
 /* Holds each caller back until its request has arrived, so that accept() can read it. */
 STAND_IN int listen(int fd, int backlog) {
-    if (tracking)
+    if (screening)
         setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){REQUEST_PATIENCE_SECONDS},
                    sizeof(int));
     return (int)syscall(SYS_listen, fd, backlog);
 }
 
-/* A caller that does not say who it is could never be cut off, and is turned away. */
+/* A caller that does not say who it is would hold a descriptor for ever, and is turned away. */
 STAND_IN int accept(int listener, struct sockaddr *address, socklen_t *size) {
     int fd = accept4(listener, address, size, 0);
-    if (fd < 0 || !tracking)
+    if (fd < 0 || !screening)
         return fd;
     union socket_address caller;
     struct connection_request request;
@@ -94,7 +95,8 @@ STAND_IN int accept(int listener, struct sockaddr *address, socklen_t *size) {
     }
     struct address peer = address_from_socket(&caller.any);
     memcpy(peer.port, request.port, sizeof peer.port);
-    note(fd, peer);
+    if (tracking)
+        note(fd, peer);
     return fd;
 }
 

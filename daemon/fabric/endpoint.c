@@ -33,7 +33,7 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     endpoint.info = must(fi_dupinfo(info));
     is_sockets = provider->is_sockets;
     loses_notices = provider->loses_notices;
-    connections_track(provider->keeps_connections);
+    connections_watch(provider->is_sockets, provider->keeps_connections);
     own_name_size = sizeof own_name;
     int status = fi_fabric(info->fabric_attr, &endpoint.fabric, NULL);
     status = status ?: fi_domain(endpoint.fabric, info, &endpoint.domain, NULL);
