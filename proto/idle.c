@@ -12,8 +12,7 @@ enum {
     EAGER_SPINS = 32,
     SPINS_PER_CLOCK = 64,
     CROWDED_YIELDS = 32,
-    FRUITLESS_YIELDS =
-        8, /* the scheduler ignores a few from a thread that has had less than its share */
+    FRUITLESS_YIELDS = 8, /* the scheduler ignores a few from a thread that is owed time */
     SPINS_IN_PLACE = 512, /* some microseconds */
     FIRST_PENALTY = 16,
     LAST_PENALTY = 1024

@@ -1,5 +1,6 @@
 /* A daemon that is killed, and started again, while something is under way between two nodes. */
 #include "tests/harness.h"
+#include "tests/harness/pinning.h"
 
 #include <netinet/in.h>
 #include <pthread.h>
@@ -193,7 +194,7 @@ static void receive_in_bulk(void) {
 }
 
 /* The first message lends the buffer. A read comes after the letters, so none is under way. */
-SCENARIO(crash, under_the_fetch_of_a_message_fails_nobody, .ranks_on = {1, 1}, .managed = true) {
+static void crash_under_a_fetch(void) {
     slotcomm_request *request = NULL;
     exchange_new_slots(0, 8);
     far = looked_up(0, 1 - me.rank);
@@ -213,6 +214,11 @@ SCENARIO(crash, under_the_fetch_of_a_message_fails_nobody, .ranks_on = {1, 1}, .
     OK(slotcomm_wait(&request));
     CHECK(pattern_holds(bytes_of(buffer), MIB, 1));
 }
+
+/* An adapter would finish the fetch for the stopped daemon, and a letter would then be under way.
+ */
+IF_PINNING_OF(false, crash, under_the_fetch_of_a_message_fails_nobody, crash_under_a_fetch,
+              .ranks_on = {1, 1}, .managed = true)
 
 static void lock(void) {
     OK(slotcomm_lock(far, 0, SLOTCOMM_EXCLUSIVE, NULL));
