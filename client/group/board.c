@@ -25,10 +25,7 @@ struct note {
 
 struct board {
     struct note notes[BOARD_CHANNELS][2][BOARD_RANKS];
-    /* Relaxed, since they are only hints. They count from 1, and ranks of other nodes have none. */
-    _Alignas(2 * CACHE_LINE) _Atomic uint32_t cores[BOARD_RANKS];
-    _Alignas(2 * CACHE_LINE)
-        uint8_t sheets[][2][SHEET_SIZE]; /* by rank, for the collectives' larger parts */
+    uint8_t sheets[][2][SHEET_SIZE]; /* by rank, for the collectives' larger parts */
 };
 
 /* The core on which each rank was last seen follows the sheets. Cores count from 1, and ranks of
