@@ -19,14 +19,9 @@ static struct daemon use_daemon(const char *assist, bool managed) {
 
 /* The daemon touches a slot's pages only to help. */
 static bool has_helped(const struct daemon *daemon) {
-    char path[32], line[256];
-    snprintf(path, sizeof path, "/proc/%d/status", daemon->pid);
-    FILE *status = fopen(path, "re");
-    do
-        REQUIRE(status && fgets(line, sizeof line, status));
-    while (strncmp(line, "RssShmem:", strlen("RssShmem:")) != 0);
-    fclose(status);
-    return strtoul(line + strlen("RssShmem:"), NULL, 10) * KIB >= SIZE / 2;
+    struct process_tally shared = process_tally(daemon->pid, "status", "RssShmem:");
+    REQUIRE(shared.lines);
+    return shared.sum * KIB >= SIZE / 2;
 }
 
 static void add_words(char *to, const char *from, size_t size) {

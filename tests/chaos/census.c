@@ -38,24 +38,8 @@ static const uint64_t HEAP_ALLOWANCE_KIB = 16 << 10;
 
 static uint64_t first[NODES][COUNTS], latest[NODES][COUNTS];
 
-/* Counts the lines of a process's file that have the words, and adds up the numbers after them. */
-static int scan(pid_t pid, const char *name, const char *words, uint64_t *sum) {
-    char line[512];
-    snprintf(line, sizeof line, "/proc/%d/%s", pid, name);
-    FILE *file = fopen(line, "re");
-    REQUIRE(file);
-    int count = 0;
-    for (*sum = 0; fgets(line, sizeof line, file);) {
-        const char *found = strstr(line, words);
-        count += found != NULL;
-        *sum += found ? strtoull(found + strlen(words), NULL, 10) : 0;
-    }
-    fclose(file);
-    return count;
-}
-
 int census_shared_mappings(pid_t pid) {
-    return scan(pid, "maps", "memfd:slotcomm", &(uint64_t){0});
+    return process_tally(pid, "maps", "memfd:slotcomm").lines;
 }
 
 static bool fabric_is_connected(slotcomm_session *session) {
@@ -90,7 +74,7 @@ static void count_node(slotcomm_session *session, const struct daemon *daemon, u
     counts[OPEN] = process_descriptors(run);
     counts[STORED] = daemon->managed ? process_descriptors(daemon->pid) : 0;
     counts[SHARED] = census_shared_mappings(run);
-    scan(run, "status", "RssAnon:", &counts[HEAP]);
+    counts[HEAP] = process_tally(run, "status", "RssAnon:").sum;
     slotcomm_table_free(status);
     slotcomm_table_free(quotas);
 }

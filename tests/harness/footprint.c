@@ -8,22 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Counts the lines of a file in /proc/PID with the words, or with `sums` adds what follows them. */
-static uint64_t tally(pid_t pid, const char *name, const char *words, bool sums) {
-    char path[64], line[512];
-    uint64_t total = 0;
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    FILE *file = fopen(path, "re");
-    REQUIRE(file);
-    while (fgets(line, sizeof line, file)) {
-        const char *found = strstr(line, words);
-        if (found)
-            total += sums ? strtoull(found + strlen(words), NULL, 10) : 1;
-    }
-    fclose(file);
-    return total;
-}
-
 /* The daemon opens this file at the first large copy within its node, and keeps it. */
 static bool has_load_open(pid_t pid) {
     char pattern[64], target[32];
@@ -45,8 +29,8 @@ struct footprint footprint_take(void) {
     return (struct footprint){.slots = status_number("slots"),
                               .bytes = status_number("bytes"),
                               .descriptors = process_descriptors(pid) - load_is_open,
-                              .shared_mappings = tally(pid, "maps", "memfd:", false),
-                              .heap_kib = tally(pid, "status", "RssAnon:", true)};
+                              .shared_mappings = process_tally(pid, "maps", "memfd:").lines,
+                              .heap_kib = process_tally(pid, "status", "RssAnon:").sum};
 }
 
 static bool is_within(struct footprint now, struct footprint before) {

@@ -127,3 +127,18 @@ struct outcome outcome_check(struct place place, struct outcome outcome, int sta
                    status, outcome.errors);
     return outcome;
 }
+
+struct process_tally process_tally(pid_t pid, const char *name, const char *words) {
+    char line[512];
+    struct process_tally tally = {0};
+    snprintf(line, sizeof line, "/proc/%d/%s", pid, name);
+    FILE *file = fopen(line, "re");
+    REQUIRE(file);
+    while (fgets(line, sizeof line, file)) {
+        const char *found = strstr(line, words);
+        tally.lines += found != NULL;
+        tally.sum += found ? strtoull(found + strlen(words), NULL, 10) : 0;
+    }
+    fclose(file);
+    return tally;
+}

@@ -61,6 +61,13 @@ void process_stop(pid_t child);
 /* The letter for the state of its main thread, such as S for asleep. */
 char process_state(pid_t pid);
 
+/* The lines of a file in /proc/PID that have the words, and the sum of the numbers after them. */
+struct process_tally {
+    int lines;
+    uint64_t sum;
+};
+struct process_tally process_tally(pid_t pid, const char *name, const char *words);
+
 /* How many descriptors it has open. */
 int process_descriptors(pid_t pid);
 
