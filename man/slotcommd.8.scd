@@ -66,8 +66,9 @@ _$XDG_RUNTIME_DIR/slotcommd.sock_, else _/tmp/slotcommd-UID.sock_
 
 # SECURITY
 
-Daemons that hold the cluster key trust each other, and match users by uid. The
-fabric port is neither authenticated nor encrypted: keep it on a private network.
+Daemons that hold the cluster key trust each other, and match users by uid. Nothing
+between nodes is encrypted, and an RDMA fabric admits anybody: keep both ports on
+a private network.
 
 # SEE ALSO
 

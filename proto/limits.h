@@ -5,7 +5,7 @@
 
 enum {
     PROTOCOL_MAJOR = 1, /* sides with different majors refuse each other */
-    PROTOCOL_MINOR = 0,
+    PROTOCOL_MINOR = 1,
     PROTOCOL_VERSION = PROTOCOL_MAJOR << 16 | PROTOCOL_MINOR,
     DEFAULT_PORT = 7117,
     MAX_HANDLES = 1 << 22, /* of one session */

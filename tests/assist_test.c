@@ -113,7 +113,7 @@ static void accumulate_through_deaths(bool managed) {
     enum { COUNT = SMALLEST };
     struct progress *progress = (void *)bytes_of(share(0, sizeof *progress, SLOTCOMM_READ_WRITE));
     if (me.rank == 1) {
-        kill_each_run(progress, managed ? 4 : 1);
+        kill_each_run(progress, managed ? 12 : 1);
         return;
     }
     slotcomm_session *first = me.session;

@@ -7,6 +7,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static uint64_t ops_sent_to(int node) {
@@ -263,4 +266,33 @@ SCENARIO(crash, ends_a_producer_that_has_lost_a_message, .ranks_on = {1, 1}, .ma
     OK(slotcomm_producer_close(producer));
     OK(slotcomm_producer_open(far, &producer));
     OK(flushed(slotcomm_push(producer, "next", 5)));
+}
+
+/* Lets rank 0 make a request, and kills the daemon as it is about to send the reply. */
+static void crash_before_reply(void) {
+    await(0);
+    pid_t run = (pid_t)status_number("pid");
+    struct __ptrace_syscall_info call = {0};
+    REQUIRE(ptrace(PTRACE_SEIZE, run, NULL, PTRACE_O_TRACESYSGOOD) == 0 &&
+            ptrace(PTRACE_INTERRUPT, run, NULL, NULL) == 0 && waitpid(run, NULL, 0) == run);
+    notify(0);
+    while (call.op != PTRACE_SYSCALL_INFO_ENTRY || call.entry.nr != SYS_sendmsg)
+        REQUIRE(ptrace(PTRACE_SYSCALL, run, NULL, NULL) == 0 && waitpid(run, NULL, 0) == run &&
+                ptrace(PTRACE_GET_SYSCALL_INFO, run, sizeof call, &call) > 0);
+    REQUIRE(kill(run, SIGKILL) == 0 && waitpid(run, NULL, 0) == run);
+}
+
+SCENARIO(crash, before_a_reply_is_not_blamed_on_the_caller, .ranks = 2, .managed = true,
+         .needs_root = true) {
+    if (me.rank == 1) {
+        crash_before_reply();
+        return;
+    }
+    slotcomm_slot *slot = new_slot(8), *opened;
+    OK(slotcomm_publish(slot, "name", NULL));
+    notify(1);
+    await(1);
+    FAILS_SAYING(slotcomm_remove(me.session, "name", NULL), SLOTCOMM_EUNKNOWN, "crashed");
+    FAILS(slotcomm_open(me.session, "name", NULL, &opened), SLOTCOMM_ENOENT);
+    FAILS(slotcomm_remove(me.session, "name", NULL), SLOTCOMM_ENOENT);
 }

@@ -7,6 +7,7 @@
 #include "tests/harness/settings.h"
 #include <criterion/criterion.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/resource.h>
 
 enum { NONCE_SIZE = 32, STRANGER = 65534, IDLE_CALLERS = 1000, SLOT_SIZE = 1 << 20 };
@@ -180,14 +181,41 @@ STRANGER_TEST(idle_callers_block_no_peer_and_no_client, TWO_NODES) {
     slotcomm_close(owner);
 }
 
+/* Records how the provider calls from an endpoint with that port, and repeats it to the target from
+ * the daemons' own host: as it is, and with each bit of its header flipped. */
+static void pose_as(const char *fabric, const char *target) {
+    enum { HEADER_BITS = 32 * 8 };
+    struct address recorder;
+    uint8_t request[256];
+    char own[64];
+    snprintf(own, sizeof own, "127.0.0.2%s", strchr(fabric, ':'));
+    int listener = wire_listen(&recorder);
+    struct address_text callee = address_format(&recorder);
+    struct program stranger = START("fabric-stranger", callee.text, own);
+    ssize_t size = recv(accept(listener, NULL, NULL), request, sizeof request, 0);
+    REQUIRE(size > 0 && kill(stranger.pid, SIGKILL) == 0);
+    program_finish(stranger);
+    for (int bit = -1; bit < HEADER_BITS; bit++) {
+        uint8_t flip = bit < 0 ? 0 : 1 << bit % 8, *flipped = &request[MAX(bit, 0) / 8];
+        int fd = wire_call(target);
+        *flipped ^= flip;
+        REQUIRE(send(fd, request, (size_t)size, 0) == size);
+        *flipped ^= flip;
+        wire_await_end(fd);
+    }
+}
+
 STRANGER_TEST(what_a_stranger_sends_on_the_fabric_does_not_count, TWO_NODES, .by_fabric = true) {
     uint64_t received;
     slotcomm_session *owner = daemon_connect(daemon_of(1));
     slotcomm_slot *own, *slot = slot_at(owner, &own);
-    struct address_text fabric = first_peer_of(me.session);
-    if (!getenv("SLOTCOMM_TEST_HOST")) /* an RDMA port takes no TCP connections */
+    struct address_text fabric = first_peer_of(me.session), posed = first_peer_of(owner);
+    if (daemons_use_adapter()) { /* which lets anybody in */
+        EXITS(0, "fabric-stranger", fabric.text, daemon_host());
+    } else {
         outnumber_descriptors(fabric.text);
-    EXITS(0, "fabric-stranger", fabric.text);
+        pose_as(posed.text, fabric.text);
+    }
     OK(slotcomm_slot_counts(own, NULL, &received));
     CHECK(received == 0 && memcmp(slotcomm_slot_data(own), NOTHING, SLOT_SIZE) == 0);
     check_bulk_arrives(slot, own);

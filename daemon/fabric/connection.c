@@ -1,34 +1,50 @@
-/* The daemon stands in for the C library's listen(), accept() and connect(), as sockets.c does for
- * socket(). Only the loop's thread calls them. */
+/* The daemon stands in for the C library's listen(), accept(), connect() and send(), as sockets.c
+ * does for socket(). Only the loop's thread calls them. */
 #include "daemon/fabric/connection.h"
 
 #include "daemon/log.h"
+#include "proto/value.h"
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <uthash.h>
+#include <utlist.h>
 
 #define STAND_IN __attribute__((visibility("default")))
 
 enum { REQUEST_PATIENCE_SECONDS = 4 };
+/* The provider notices a break once it has handled its backlog, which is far shorter than this. */
+enum { MOST_POLLS = 4096 };
 
-/* How a caller begins. Several daemons can share a host, and only this tells them apart. */
+/* How a caller begins. Its port is that of its own endpoint. */
 struct connection_request {
-    uint8_t control_header[32];
-    uint8_t version, features;
-    uint8_t port[2]; /* on which its own endpoint listens */
+    uint8_t kind_and_size[8];
+    struct secret pass; /* in two fields that the providers neither set nor read */
+    uint8_t byte_order[8];
+    uint8_t versions[2];
+    uint16_t native_port; /* in network order */
+    uint16_t rxm_port;
 };
 
-/* It outlasts its socket, until the number is used again or the peer is removed. */
+struct partner {
+    struct partner *prev, *next;
+    struct address address;
+    struct secret pass;
+};
+
+/* It outlasts its socket, until the number is used again or the partner is removed. */
 struct connection {
     int fd;
     uint64_t cookie;
-    struct address peer;
+    const struct partner *partner;
+    bool owes_pass;
     UT_hash_handle hh;
 };
 
-static bool screening, tracking;
+static enum sockets_kind watched;
+static struct partner *partners;
 static struct connection *connections;
 
 /* The kernel gives no two sockets the same. 0 if `fd` is no socket. */
@@ -38,7 +54,11 @@ static uint64_t cookie_of(int fd) {
     return cookie;
 }
 
-static void note(int fd, struct address peer) {
+static bool is_open(const struct connection *connection) {
+    return cookie_of(connection->fd) == connection->cookie;
+}
+
+static void note(int fd, const struct partner *partner, bool owes_pass) {
     struct connection *connection;
     HASH_FIND_INT(connections, &fd, connection);
     if (!connection) {
@@ -47,61 +67,123 @@ static void note(int fd, struct address peer) {
         HASH_ADD_INT(connections, fd, connection);
     }
     connection->cookie = cookie_of(fd);
-    connection->peer = peer;
+    connection->partner = partner;
+    connection->owes_pass = owes_pass;
 }
 
-void connections_watch(bool screen, bool track) {
-    screening = screen;
-    tracking = track;
+static struct partner *partner_at(struct address address) {
+    struct partner *partner = partners;
+    while (partner && !address_equal(&partner->address, &address))
+        partner = partner->next;
+    return partner;
 }
 
-void connections_break(const struct address *peer) {
-    struct connection *connection, *next;
-    HASH_ITER (hh, connections, connection, next) {
-        if (!address_equal(&connection->peer, peer))
+void connections_watch(enum sockets_kind sockets) {
+    watched = sockets;
+}
+
+void connections_admit(const struct address *peer, const struct secret *pass) {
+    struct partner *partner = NEW(struct partner);
+    partner->address = *peer;
+    partner->pass = *pass;
+    DL_APPEND(partners, partner);
+}
+
+/* Dissolving empties both queues, which shutting down would still deliver. Shutting down then makes
+ * the socket readable, so that the provider notices. */
+static void reset(int fd) {
+    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    syscall(SYS_connect, fd, &nowhere, sizeof nowhere);
+    shutdown(fd, SHUT_RDWR);
+}
+
+void connections_break(const struct address *peer, void (*progress)(void)) {
+    struct partner *partner = partner_at(*peer);
+    if (!partner)
+        return;
+    DL_DELETE(partners, partner);
+    /* Progress may note other connections, so the search begins anew after it. */
+    for (struct connection *connection = connections; connection;) {
+        if (connection->partner != partner) {
+            connection = connection->hh.next;
             continue;
-        if (cookie_of(connection->fd) == connection->cookie) {
-            /* Dissolving empties both queues, which shutting down would still deliver. Shutting
-             * down then makes the socket readable, so that the provider notices. */
-            struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
-            syscall(SYS_connect, connection->fd, &nowhere, sizeof nowhere);
-            shutdown(connection->fd, SHUT_RDWR);
         }
         HASH_DEL(connections, connection);
+        if (is_open(connection))
+            reset(connection->fd);
+        for (int polls = 0; polls < MOST_POLLS && is_open(connection); polls++)
+            progress();
         free(connection);
+        connection = connections;
     }
+    free(partner);
 }
 
 /* Holds each caller back until its request has arrived, so that accept() can read it. */
 STAND_IN int listen(int fd, int backlog) {
-    if (screening)
+    if (watched)
         setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){REQUEST_PATIENCE_SECONDS},
                    sizeof(int));
     return (int)syscall(SYS_listen, fd, backlog);
 }
 
-/* A caller that does not say who it is would hold a descriptor for ever, and is turned away. */
+/* NULL for a stranger. */
+static const struct partner *identify(int fd) {
+    union socket_address source;
+    struct connection_request request;
+    if (getpeername(fd, &source.any, &(socklen_t){sizeof source}) ||
+        recv(fd, &request, sizeof request, MSG_PEEK | MSG_DONTWAIT) != sizeof request)
+        return NULL;
+    struct address claim = address_from_socket(&source.any);
+    address_set_port(&claim,
+                     watched == SOCKETS_RXM ? request.rxm_port : ntohs(request.native_port));
+    bool has_pass = !sodium_is_zero(request.pass.bytes, sizeof request.pass);
+    for (const struct partner *partner = partners; partner; partner = partner->next)
+        if (sodium_memcmp(&partner->pass, &request.pass, sizeof request.pass) == 0 &&
+            (has_pass || address_equal(&partner->address, &claim)))
+            return partner;
+    return NULL;
+}
+
 STAND_IN int accept(int listener, struct sockaddr *address, socklen_t *size) {
     int fd = accept4(listener, address, size, 0);
-    if (fd < 0 || !screening)
+    if (fd < 0 || !watched)
         return fd;
-    union socket_address caller;
-    struct connection_request request;
-    if (getpeername(fd, &caller.any, &(socklen_t){sizeof caller}) ||
-        recv(fd, &request, sizeof request, MSG_PEEK | MSG_DONTWAIT) != sizeof request) {
+    const struct partner *caller = identify(fd);
+    if (!caller) {
         close(fd);
         errno = ECONNABORTED;
         return -1;
     }
-    struct address peer = address_from_socket(&caller.any);
-    memcpy(peer.port, request.port, sizeof peer.port);
-    if (tracking)
-        note(fd, peer);
+    note(fd, caller, false);
     return fd;
 }
 
 STAND_IN int connect(int fd, const struct sockaddr *address, socklen_t size) {
-    if (tracking && (address->sa_family == AF_INET || address->sa_family == AF_INET6))
-        note(fd, address_from_socket(address));
+    bool is_ip = address->sa_family == AF_INET || address->sa_family == AF_INET6;
+    const struct partner *callee =
+        watched && is_ip ? partner_at(address_from_socket(address)) : NULL;
+    if (callee)
+        note(fd, callee, true);
     return (int)syscall(SYS_connect, fd, address, size);
+}
+
+static ssize_t send_request(int fd, struct bytes request, const struct secret *pass, int flags) {
+    size_t before = offsetof(struct connection_request, pass), after = before + sizeof *pass;
+    struct iovec parts[] = {{(void *)request.data, before},
+                            {(void *)pass, sizeof *pass},
+                            {(uint8_t *)request.data + after, request.size - after}};
+    return sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)}, flags);
+}
+
+/* A provider's first call on a new connection sends its whole request. */
+STAND_IN ssize_t send(int fd, const void *data, size_t size, int flags) {
+    struct connection *connection;
+    HASH_FIND_INT(connections, &fd, connection);
+    if (unlikely(connection && connection->owes_pass)) {
+        connection->owes_pass = false;
+        if (is_open(connection) && size >= sizeof(struct connection_request))
+            return send_request(fd, (struct bytes){data, size}, &connection->partner->pass, flags);
+    }
+    return sendto(fd, data, size, flags, NULL, 0);
 }

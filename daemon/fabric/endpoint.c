@@ -31,9 +31,9 @@ static int open_completions(void) {
 static int open_objects(const struct provider *provider, struct fi_info *info) {
     struct fi_av_attr peers = {.type = FI_AV_TABLE};
     endpoint.info = must(fi_dupinfo(info));
-    is_sockets = provider->is_sockets;
+    is_sockets = provider->sockets != SOCKETS_NONE;
     loses_notices = provider->loses_notices;
-    connections_watch(provider->is_sockets, provider->keeps_connections);
+    connections_watch(provider->sockets);
     own_name_size = sizeof own_name;
     int status = fi_fabric(info->fabric_attr, &endpoint.fabric, NULL);
     status = status ?: fi_domain(endpoint.fabric, info, &endpoint.domain, NULL);
@@ -110,14 +110,18 @@ struct bytes fabric_name(void) {
     return (struct bytes){own_name, own_name_size};
 }
 
-int fabric_add_peer(struct bytes name, uint64_t *out) {
+int fabric_add_peer(struct bytes name, const struct secret *pass, uint64_t *out) {
     _Alignas(8) uint8_t aligned[MAX_FABRIC_NAME] = {0};
     if (name.size != own_name_size)
         return fail(SLOTCOMM_EPROTOCOL, "its fabric address is of another family; listen on IPv4 "
                                         "everywhere or on IPv6 everywhere");
     memcpy(aligned, name.data, name.size);
     int inserted = fi_av_insert(endpoint.peers, aligned, 1, out, 0, NULL);
-    return inserted == 1 ? 0 : fail_fabric("add the peer's address", inserted ?: -FI_EINVAL);
+    if (inserted != 1)
+        return fail_fabric("add the peer's address", inserted ?: -FI_EINVAL);
+    struct address address = fabric_peer_address(*out);
+    connections_admit(&address, pass);
+    return 0;
 }
 
 struct address fabric_peer_address(uint64_t peer) {
@@ -130,9 +134,14 @@ struct address fabric_peer_address(uint64_t peer) {
     return address_from_socket(&found.any);
 }
 
+/* A read of no entries leaves the completions for fabric_poll. */
+static void progress_quietly(void) {
+    fi_cq_read(endpoint.completions, NULL, 0);
+}
+
 void fabric_remove_peer(uint64_t peer) {
     struct address address = fabric_peer_address(peer);
-    connections_break(&address);
+    connections_break(&address, progress_quietly);
     fi_av_remove(endpoint.peers, &peer, 1, 0);
     (void)progress_posted(0); /* the cancelled operations must be collected */
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/address.h"
+#include "proto/token.h"
 #include "proto/value.h"
 
 #define FABRIC_MESSAGE_SIZE 4096
@@ -48,7 +49,8 @@ struct bytes fabric_name(void);
 bool fabric_gives_notice(void);
 void fabric_on_notice(void (*on_notice)(uint32_t notice));
 
-int fabric_add_peer(struct bytes name, uint64_t *out);
+/* On tcp, the two connect only if the peer has added this node with the same `pass`. */
+int fabric_add_peer(struct bytes name, const struct secret *pass, uint64_t *out);
 /* Unset for a provider that does not use IP. */
 struct address fabric_peer_address(uint64_t peer);
 /* Closes the connection, which makes its pending operations fail. */

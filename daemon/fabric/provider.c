@@ -17,10 +17,10 @@ static const struct provider PROVIDERS[] = {
      * whatever that buffer last held. */
     {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true, .loses_notices = true},
     /* In 1.17 this name leads to rxm, and in 1.18.0 the provider cannot sleep. */
-    {"tcp", "tcp", .since = FI_VERSION(2, 0), .automatic = true, .has_ip = true, .is_sockets = true,
-     .keeps_connections = true},
+    {"tcp", "tcp", .since = FI_VERSION(2, 0), .automatic = true, .has_ip = true,
+     .sockets = SOCKETS_NATIVE},
     /* rxm crashes at the target if a connection ends in the middle of a write with a notice. */
-    {"tcp", "tcp;ofi_rxm", .automatic = true, .has_ip = true, .is_sockets = true,
+    {"tcp", "tcp;ofi_rxm", .automatic = true, .has_ip = true, .sockets = SOCKETS_RXM,
      .loses_notices = true},
     {"efa", "efa", .has_ip = false},
     {"cxi", "cxi", .has_ip = false},
@@ -64,7 +64,7 @@ static int try_provider(const struct provider *provider, const struct address *a
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     /* Where registering pins pages it is slow, and done on another thread. */
-    hints->domain_attr->threading = provider->is_sockets ? FI_THREAD_DOMAIN : FI_THREAD_SAFE;
+    hints->domain_attr->threading = provider->sockets ? FI_THREAD_DOMAIN : FI_THREAD_SAFE;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->fabric_attr->prov_name = must(strdup(provider->name));
     struct address_text host = address_host(address);

@@ -4,14 +4,16 @@
 #include "proto/address.h"
 #include <rdma/fabric.h>
 
+/* Where a provider runs over TCP, a bare socket beats its messages. See connection.h too. */
+enum sockets_kind { SOCKETS_NONE, SOCKETS_NATIVE, SOCKETS_RXM };
+
 struct provider {
     const char *alias; /* what users call it */
     const char *name;
-    uint32_t since;         /* the first version of libfabric in which it serves */
-    bool automatic;         /* tried, in table order, when none is named */
-    bool has_ip;            /* its endpoints are bound to an IP address */
-    bool is_sockets;        /* it runs over TCP, so a bare socket beats its messages */
-    bool keeps_connections; /* even of a peer whose address is removed; see connection.h */
+    uint32_t since; /* the first version of libfabric in which it serves */
+    enum sockets_kind sockets;
+    bool automatic; /* tried, in table order, when none is named */
+    bool has_ip;    /* its endpoints are bound to an IP address */
     bool loses_notices;
 };
 

@@ -123,6 +123,7 @@ static void establish(struct greeting *greeting, const struct message *card) {
                                       .bond = card->key,
                                       .has_store = card->size,
                                       .streams_on_fabric = !card->route || !prefers_link(),
+                                      .guards_fabric = card->version > PROTOCOL_MAJOR << 16,
                                       .accepted = greeting->side == SIDE_ACCEPTOR};
     struct watch *link = greeting->watch;
     greeting->watch = NULL;

@@ -21,6 +21,14 @@ static struct peer *peers, *peers_by_cookie, *busy_peers;
 static bool closing;
 static uv_timer_t heartbeat, acknowledgement_timer;
 
+/* There a beat waits behind bulk data, so it is given longer than on the link. */
+#define FABRIC_TIMEOUT (3 * PEER_TIMEOUT)
+
+static bool fabric_has_failed(const struct peer *peer, uint64_t now) {
+    return (peer->refused_since && now - peer->refused_since > PEER_TIMEOUT) ||
+           (peer->beats_on_fabric && now - peer->heard_on_fabric_at > FABRIC_TIMEOUT);
+}
+
 static void on_heartbeat(uv_timer_t *timer) {
     struct peer *peer, *next;
     uint64_t now = now_ns();
@@ -35,7 +43,7 @@ static void on_heartbeat(uv_timer_t *timer) {
         else if (now - peer->heard_at > PEER_TIMEOUT)
             peer_lose(peer, fail(SLOTCOMM_ENODE, "it has not answered for %.1f s",
                                  (double)PEER_TIMEOUT / SECOND));
-        else if (peer->refused_since && now - peer->refused_since > PEER_TIMEOUT)
+        else if (fabric_has_failed(peer, now))
             peer_lose(peer, fail(SLOTCOMM_ENODE, "its link works but its fabric port does not"));
         else if (peer->state == PEER_UP)
             stream_beat(peer);
@@ -178,17 +186,19 @@ void peer_establish(const struct credentials *credentials, struct watch *link, s
     peer = peer_find(&credentials->address) ?: create(&credentials->address);
     handshake_abandon(peer);
     peer->link = link;
-    int code = fabric_add_peer(credentials->fabric_name, &peer->fabric_address);
+    struct secret pass = credentials->guards_fabric ? credentials->cookie : (struct secret){0};
+    int code = fabric_add_peer(credentials->fabric_name, &pass, &peer->fabric_address);
     if (code) {
         peer_lose(peer, code);
         return;
     }
     peer->state = PEER_UP;
     peer->was_up = true;
-    peer->heard_at = now_ns();
+    peer->heard_at = peer->heard_on_fabric_at = now_ns();
     peer->incarnation = credentials->incarnation;
     peer->cookie = credentials->cookie;
     peer->streams_on_fabric = credentials->streams_on_fabric;
+    peer->beats_on_fabric = credentials->streams_on_fabric && credentials->guards_fabric;
     peer->confirmed = !credentials->accepted;
     HASH_ADD(by_cookie, peers_by_cookie, cookie, sizeof peer->cookie, peer);
     peer->has_store = credentials->has_store;

@@ -48,6 +48,8 @@ struct peer {
     /* The stream's way over the fabric */
     bool streams_on_fabric;
     bool confirmed; /* it has finished its handshake too */
+    bool beats_on_fabric;
+    uint64_t heard_on_fabric_at;
     struct secret cookie;
     uint64_t fabric_address;
     uint64_t bytes_sent, bytes_received;
@@ -122,7 +124,8 @@ struct credentials {
     uint64_t bond;
     bool has_store;
     bool streams_on_fabric;
-    bool accepted; /* the other side dialled */
+    bool guards_fabric; /* with passes and beats, as all do from protocol 1.1 on */
+    bool accepted;      /* the other side dialled */
 };
 
 /* Takes over the link, and the bytes that followed the handshake on it. */

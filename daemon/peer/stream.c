@@ -152,7 +152,7 @@ void stream_start(struct peer *peer, struct bytes early) {
 void stream_beat(struct peer *peer) {
     if (peer->streams_on_fabric)
         (void)send(watch_fd(peer->link), "", 1, MSG_NOSIGNAL);
-    else if (!buffer_size(&peer->out))
+    if (!buffer_size(&peer->out))
         stream_add(peer, RECORD_BEAT, 0, 0);
 }
 
@@ -165,6 +165,7 @@ void stream_take_message(const uint8_t *data, size_t size) {
         peer_lose(peer, fail(SLOTCOMM_ENODE, "the fabric dropped a message"));
         return;
     }
+    peer->heard_on_fabric_at = uv_now(uv_default_loop()) * MILLISECOND;
     peer->bytes_received += size - sizeof *envelope;
     must(buffer_append(&peer->in, envelope + 1, size - sizeof *envelope));
     take_records(peer);

@@ -9,7 +9,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
 /* A pattern depends on the seed and on the distance from `data`, and has no zero byte. */
 void pattern_fill(void *data, size_t size, uint64_t seed);

@@ -54,7 +54,8 @@ void fabric_give_notice(uint32_t notice) {
     take_notice(notice);
 }
 
-int fabric_add_peer(struct bytes name, uint64_t *out) {
+int fabric_add_peer(struct bytes name, const struct secret *pass, uint64_t *out) {
+    (void)pass;
     *out = 0;
     return name.size == fabric_name().size ? 0 : fail(SLOTCOMM_EPROTOCOL, "another family");
 }

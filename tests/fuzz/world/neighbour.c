@@ -33,6 +33,17 @@ void neighbour_link(unsigned which) {
                    (struct bytes){0});
 }
 
+/* One of them has the cookie of another link to the same neighbour. */
+static void expect_forgeries_ignored(struct buffer *message) {
+    streams_were_heard();
+    for (size_t i = 1; i < sizeof(struct secret); i++) {
+        buffer_data(message)[i] ^= 1;
+        stream_take_message(buffer_data(message), buffer_size(message));
+        buffer_data(message)[i] ^= 1;
+    }
+    EXPECT(!streams_were_heard());
+}
+
 static void send_on_fabric(unsigned which, struct bytes bytes) {
     struct {
         struct secret cookie;
@@ -42,6 +53,7 @@ static void send_on_fabric(unsigned which, struct bytes bytes) {
     EXPECT(buffer_append(&message, &envelope, sizeof envelope) &&
            buffer_append(&message, bytes.data, bytes.size));
     neighbours[which].position += bytes.size;
+    expect_forgeries_ignored(&message);
     stream_take_message(buffer_data(&message), buffer_size(&message));
     buffer_free(&message);
 }
