@@ -286,13 +286,17 @@ SCENARIO(crash, before_a_reply_is_not_blamed_on_the_caller, .ranks = 2, .managed
          .needs_root = true) {
     if (me.rank == 1) {
         crash_before_reply();
+        crash_before_reply();
         return;
     }
-    slotcomm_slot *slot = new_slot(8), *opened;
+    slotcomm_slot *slot = new_slot(8);
     OK(slotcomm_publish(slot, "name", NULL));
     notify(1);
     await(1);
-    FAILS_SAYING(slotcomm_remove(me.session, "name", NULL), SLOTCOMM_EUNKNOWN, "crashed");
-    FAILS(slotcomm_open(me.session, "name", NULL, &opened), SLOTCOMM_ENOENT);
+    FAILS_SAYING(slotcomm_alloc(me.session, 8, NULL, &slot), SLOTCOMM_EUNKNOWN, "crashed");
+    OK(try_write(new_slot(8)));
+    notify(1);
+    await(1);
+    OK(slotcomm_remove(me.session, "name", NULL));
     FAILS(slotcomm_remove(me.session, "name", NULL), SLOTCOMM_ENOENT);
 }
