@@ -1,4 +1,5 @@
-pkg_check_modules(DAEMON REQUIRED IMPORTED_TARGET libuv libfabric libsodium libsystemd inih)
+pkg_check_modules(DAEMON REQUIRED IMPORTED_TARGET libuv libfabric librdmacm libsodium libsystemd
+                  inih)
 
 # An archive, so that the fuzz targets can put stand-ins in place of whole files.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)

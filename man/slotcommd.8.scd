@@ -67,8 +67,7 @@ _$XDG_RUNTIME_DIR/slotcommd.sock_, else _/tmp/slotcommd-UID.sock_
 # SECURITY
 
 Daemons that hold the cluster key trust each other, and match users by uid. Nothing
-between nodes is encrypted, and an RDMA fabric admits anybody: keep both ports on
-a private network.
+between nodes is encrypted: keep both ports on a private network.
 
 # SEE ALSO
 

@@ -205,12 +205,12 @@ static void pose_as(const char *fabric, const char *target) {
     }
 }
 
-STRANGER_TEST(what_a_stranger_sends_on_the_fabric_does_not_count, TWO_NODES, .by_fabric = true) {
+STRANGER_TEST(a_caller_without_the_key_is_not_let_into_the_fabric, TWO_NODES, .by_fabric = true) {
     uint64_t received;
     slotcomm_session *owner = daemon_connect(daemon_of(1));
     slotcomm_slot *own, *slot = slot_at(owner, &own);
     struct address_text fabric = first_peer_of(me.session), posed = first_peer_of(owner);
-    if (daemons_use_adapter()) { /* which lets anybody in */
+    if (daemons_use_adapter()) {
         EXITS(0, "fabric-stranger", fabric.text, daemon_host());
     } else {
         outnumber_descriptors(fabric.text);

@@ -6,13 +6,9 @@
 #include "proto/value.h"
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <uthash.h>
-#include <utlist.h>
-
-#define STAND_IN __attribute__((visibility("default")))
 
 enum { REQUEST_PATIENCE_SECONDS = 4 };
 /* The provider notices a break once it has handled its backlog, which is far shorter than this. */
@@ -28,12 +24,6 @@ struct connection_request {
     uint16_t rxm_port;
 };
 
-struct partner {
-    struct partner *prev, *next;
-    struct address address;
-    struct secret pass;
-};
-
 /* It outlasts its socket, until the number is used again or the partner is removed. */
 struct connection {
     int fd;
@@ -44,7 +34,6 @@ struct connection {
 };
 
 static enum sockets_kind watched;
-static struct partner *partners;
 static struct connection *connections;
 
 /* The kernel gives no two sockets the same. 0 if `fd` is no socket. */
@@ -71,22 +60,8 @@ static void note(int fd, const struct partner *partner, bool owes_pass) {
     connection->owes_pass = owes_pass;
 }
 
-static struct partner *partner_at(struct address address) {
-    struct partner *partner = partners;
-    while (partner && !address_equal(&partner->address, &address))
-        partner = partner->next;
-    return partner;
-}
-
 void connections_watch(enum sockets_kind sockets) {
     watched = sockets;
-}
-
-void connections_admit(const struct address *peer, const struct secret *pass) {
-    struct partner *partner = NEW(struct partner);
-    partner->address = *peer;
-    partner->pass = *pass;
-    DL_APPEND(partners, partner);
 }
 
 /* Dissolving empties both queues, which shutting down would still deliver. Shutting down then makes
@@ -97,11 +72,7 @@ static void reset(int fd) {
     shutdown(fd, SHUT_RDWR);
 }
 
-void connections_break(const struct address *peer, void (*progress)(void)) {
-    struct partner *partner = partner_at(*peer);
-    if (!partner)
-        return;
-    DL_DELETE(partners, partner);
+void connections_break(const struct partner *partner, void (*progress)(void)) {
     /* Progress may note other connections, so the search begins anew after it. */
     for (struct connection *connection = connections; connection;) {
         if (connection->partner != partner) {
@@ -116,7 +87,6 @@ void connections_break(const struct address *peer, void (*progress)(void)) {
         free(connection);
         connection = connections;
     }
-    free(partner);
 }
 
 /* Holds each caller back until its request has arrived, so that accept() can read it. */
@@ -134,15 +104,8 @@ static const struct partner *identify(int fd) {
     if (getpeername(fd, &source.any, &(socklen_t){sizeof source}) ||
         recv(fd, &request, sizeof request, MSG_PEEK | MSG_DONTWAIT) != sizeof request)
         return NULL;
-    struct address claim = address_from_socket(&source.any);
-    address_set_port(&claim,
-                     watched == SOCKETS_RXM ? request.rxm_port : ntohs(request.native_port));
-    bool has_pass = !sodium_is_zero(request.pass.bytes, sizeof request.pass);
-    for (const struct partner *partner = partners; partner; partner = partner->next)
-        if (sodium_memcmp(&partner->pass, &request.pass, sizeof request.pass) == 0 &&
-            (has_pass || address_equal(&partner->address, &claim)))
-            return partner;
-    return NULL;
+    uint16_t port = watched == SOCKETS_RXM ? request.rxm_port : ntohs(request.native_port);
+    return partner_calling(&source.any, port, &request.pass);
 }
 
 STAND_IN int accept(int listener, struct sockaddr *address, socklen_t *size) {

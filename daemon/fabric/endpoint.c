@@ -1,6 +1,7 @@
 #include "daemon/fabric/endpoint.h"
 
 #include "daemon/fabric/connection.h"
+#include "daemon/fabric/rdma_call.h"
 #include "daemon/log.h"
 #include "proto/error.h"
 #include <rdma/fi_cm.h>
@@ -34,6 +35,7 @@ static int open_objects(const struct provider *provider, struct fi_info *info) {
     is_sockets = provider->sockets != SOCKETS_NONE;
     loses_notices = provider->loses_notices;
     connections_watch(provider->sockets);
+    rdma_calls_watch(provider->uses_rdma_cm);
     own_name_size = sizeof own_name;
     int status = fi_fabric(info->fabric_attr, &endpoint.fabric, NULL);
     status = status ?: fi_domain(endpoint.fabric, info, &endpoint.domain, NULL);
@@ -119,8 +121,7 @@ int fabric_add_peer(struct bytes name, const struct secret *pass, uint64_t *out)
     int inserted = fi_av_insert(endpoint.peers, aligned, 1, out, 0, NULL);
     if (inserted != 1)
         return fail_fabric("add the peer's address", inserted ?: -FI_EINVAL);
-    struct address address = fabric_peer_address(*out);
-    connections_admit(&address, pass);
+    partner_add(fabric_peer_address(*out), pass);
     return 0;
 }
 
@@ -140,8 +141,11 @@ static void progress_quietly(void) {
 }
 
 void fabric_remove_peer(uint64_t peer) {
-    struct address address = fabric_peer_address(peer);
-    connections_break(&address, progress_quietly);
+    struct partner *partner = partner_at(fabric_peer_address(peer));
+    if (partner) {
+        connections_break(partner, progress_quietly);
+        partner_remove(partner);
+    }
     fi_av_remove(endpoint.peers, &peer, 1, 0);
     (void)progress_posted(0); /* the cancelled operations must be collected */
 }

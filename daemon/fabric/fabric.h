@@ -49,7 +49,7 @@ struct bytes fabric_name(void);
 bool fabric_gives_notice(void);
 void fabric_on_notice(void (*on_notice)(uint32_t notice));
 
-/* On tcp, the two connect only if the peer has added this node with the same `pass`. */
+/* On tcp and verbs, the two connect only if the peer has added this node with the same `pass`. */
 int fabric_add_peer(struct bytes name, const struct secret *pass, uint64_t *out);
 /* Unset for a provider that does not use IP. */
 struct address fabric_peer_address(uint64_t peer);

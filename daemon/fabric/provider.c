@@ -15,7 +15,8 @@
 static const struct provider PROVIDERS[] = {
     /* With one receive queue (see below), verbs takes a write's notice for a message, and delivers
      * whatever that buffer last held. */
-    {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true, .loses_notices = true},
+    {"verbs", "verbs;ofi_rxm", .automatic = true, .has_ip = true, .uses_rdma_cm = true,
+     .loses_notices = true},
     /* In 1.17 this name leads to rxm, and in 1.18.0 the provider cannot sleep. */
     {"tcp", "tcp", .since = FI_VERSION(2, 0), .automatic = true, .has_ip = true,
      .sockets = SOCKETS_NATIVE},
@@ -37,6 +38,8 @@ static const struct setting {
     {"FI_AV_REMOVE_CLEANUP", "1", true},
     /* With io_uring, connections are made where connection.c cannot see them. */
     {"FI_TCP_IO_URING", "0", true},
+    /* An XRC call has no room for a pass. */
+    {"FI_VERBS_PREFER_XRC", "0", true},
     /* The eager limit, which must agree on all nodes. The default pools take 90 MB. */
     {"FI_OFI_RXM_BUFFER_SIZE", EXPANDED_TEXT_OF(FABRIC_MESSAGE_SIZE), true},
     {"FI_OFI_RXM_MSG_RX_SIZE", "512", false},

@@ -14,6 +14,7 @@ struct provider {
     enum sockets_kind sockets;
     bool automatic; /* tried, in table order, when none is named */
     bool has_ip;    /* its endpoints are bound to an IP address */
+    bool uses_rdma_cm;
     bool loses_notices;
 };
 

@@ -1,64 +1,35 @@
 /* fabric-stranger TARGET OWN: calls a fabric port without the cluster key, from an endpoint at the
- * second HOST:PORT. If it is let in, it sends what a peer would, under guessed cookies. */
+ * second HOST:PORT. It fails if it is let in, and ends if an RDMA listener turns it away. */
 #include "daemon/fabric/fabric.h"
-#include "daemon/peer/stream.h"
+#include "daemon/fabric/partner.h"
+#include "proto/error.h"
+#include "proto/frame.h"
 
+#include <dlfcn.h>
 #include <err.h>
+#include <rdma/rdma_cma.h>
 #include <stdlib.h>
-#include <uv.h>
 
-enum { GUESSES = 4 };
+enum { REJECTED_BY_LISTENER = 28 };
 
-static uint64_t target;
-static bool finished;
-
-static void on_message(const uint8_t *data, size_t size) {
-    (void)data;
-    errx(EXIT_FAILURE, "the daemon has answered with %zu bytes", size);
-}
-
-static void on_sent(void *context, int code) {
-    (void)context;
-    if (code)
-        errx(EXIT_FAILURE, "%s", error_sentence());
-    finished = true;
-}
-
-static void progress(void) {
-    uv_run(uv_default_loop(), UV_RUN_NOWAIT);
-    fabric_poll();
-}
-
-static void send_put(uint8_t guess) {
-    struct {
-        struct secret cookie;
-        uint64_t position;
-    } envelope = {{{guess}}, 0};
-    struct {
-        struct op op;
-        char bytes[8];
-    } put = {{.size = sizeof put, .kind = OP_PUT, .flags = OP_COUNTED, .target = 1, .length = 8},
-             "strange"};
-    int code;
-    while ((code = fabric_send(target, (struct bytes){&envelope, sizeof envelope},
-                               (struct bytes){&put, sizeof put}, on_sent, NULL)) == FABRIC_BUSY)
-        progress();
-    if (code)
-        errx(EXIT_FAILURE, "%s", error_sentence());
-    for (finished = false; !finished;)
-        progress();
+STAND_IN int rdma_ack_cm_event(struct rdma_cm_event *event) {
+    if (event->event == RDMA_CM_EVENT_REJECTED && event->status == REJECTED_BY_LISTENER)
+        _exit(EXIT_SUCCESS);
+    return ((typeof(&rdma_ack_cm_event))dlsym(RTLD_NEXT, "rdma_ack_cm_event"))(event);
 }
 
 int main(int argc, char **argv) {
     struct address address, own;
     union socket_address name;
+    uint64_t target;
     if (argc != 3 || address_resolve(argv[1], 0, &address) || address_resolve(argv[2], 0, &own))
         errx(EXIT_FAILURE, "give the HOST:PORT of a fabric endpoint, and then one's own");
-    if (fabric_open(NULL, &own, on_message) ||
+    if (fabric_open(NULL, &own, NULL) ||
         fabric_add_peer((struct bytes){&name, address_to_socket(&address, &name)},
                         &(struct secret){0}, &target))
         errx(EXIT_FAILURE, "%s", error_sentence());
-    for (int guess = 0; guess < GUESSES; guess++)
-        send_put(guess);
-    _exit(EXIT_SUCCESS);
+    int code;
+    while ((code = fabric_send(target, bytes_of("a"), bytes_of("b"), NULL, NULL)) == FABRIC_BUSY)
+        fabric_poll();
+    errx(EXIT_FAILURE, "%s", code ? error_sentence() : "it was let in");
 }
