@@ -19,11 +19,14 @@ struct arena {
     struct segment *segment; /* the one being carved */
     size_t next_header, next_data;
     size_t cells_out, warm_bytes;
+    uint32_t uid;
     bool abandoned;
 };
 
-struct arena *arena_create(void) {
-    return NEW(struct arena);
+struct arena *arena_create(uint32_t uid) {
+    struct arena *arena = NEW(struct arena);
+    arena->uid = uid;
+    return arena;
 }
 
 static void free_cell(struct cell *cell) {
@@ -49,7 +52,7 @@ static int carve(struct arena *arena, unsigned order) {
     size_t size = (size_t)1 << order, offset = align_up(arena->next_data, MIN(size, page_size()));
     if (!arena->segment || arena->next_header == HEADERS_SIZE || offset + size > SEGMENT_SIZE) {
         struct segment *fresh;
-        int code = segment_create(SEGMENT_SIZE, true, &fresh);
+        int code = segment_create(arena->uid, SEGMENT_SIZE, true, &fresh);
         if (code)
             return code;
         segment_unref(arena->segment);
@@ -80,17 +83,28 @@ int arena_take(struct arena *arena, size_t size, struct cell **out) {
     return 0;
 }
 
+bool cell_wipe(struct cell *cell) {
+    struct arena *arena = cell->arena;
+    size_t size = (size_t)1 << cell->order;
+    cell->warm = false;
+    if (cell->segment->spared)
+        return true;
+    memset(cell->segment->base + cell->header_offset, 0, sizeof(struct slot_header));
+    cell->warm =
+        !arena->abandoned && size <= WARM_BYTES / 2 && arena->warm_bytes + size <= WARM_BYTES;
+    arena->warm_bytes += cell->warm ? size : 0;
+    if (!cell->warm && size >= page_size())
+        return false;
+    memset(cell->segment->base + cell->data_offset, 0, size);
+    return true;
+}
+
+void cell_punch(const struct cell *cell) {
+    segment_punch(cell->segment, cell->data_offset, (size_t)1 << cell->order);
+}
+
 void arena_give_back(struct cell *cell) {
     struct arena *arena = cell->arena;
-    segment_clear(cell->segment, cell->header_offset, sizeof(struct slot_header));
-    size_t size = (size_t)1 << cell->order;
-    cell->warm = !arena->abandoned && !cell->segment->spared && size <= WARM_BYTES / 2 &&
-                 arena->warm_bytes + size <= WARM_BYTES;
-    arena->warm_bytes += cell->warm ? size : 0;
-    if (cell->warm)
-        memset(cell->segment->base + cell->data_offset, 0, size);
-    else
-        segment_clear(cell->segment, cell->data_offset, size);
     arena->cells_out--;
     if (!arena->abandoned) {
         cell->next = arena->free_cells[cell->order];

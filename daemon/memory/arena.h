@@ -18,9 +18,14 @@ struct cell {
     bool warm; /* it is free, and has kept its pages */
 };
 
-struct arena *arena_create(void);
+struct arena *arena_create(uint32_t uid);
 /* Its memory goes once its cells are back. NULL is ignored. */
 void arena_abandon(struct arena *arena);
 
 int arena_take(struct arena *arena, size_t size, struct cell **out);
+
+/* Zeroes a cell that is to be given back. If that is better done by freeing its pages it gives
+ * false, and a sweep must first call cell_punch. */
+bool cell_wipe(struct cell *cell);
+void cell_punch(const struct cell *cell);
 void arena_give_back(struct cell *cell);

@@ -7,7 +7,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-int segment_create(size_t size, bool mapped_whole, struct segment **out) {
+/* Of one user. They hold descriptors and mappings, and are charged to nobody. */
+enum { MAX_SEGMENTS_CLOSING = 256 };
+
+int segment_create(uint32_t uid, size_t size, bool mapped_whole, struct segment **out) {
+    if (sweeper_urgent_count(uid) >= MAX_SEGMENTS_CLOSING)
+        return fail(SLOTCOMM_ELIMIT, "%d of this user's segments are still being freed; try again",
+                    MAX_SEGMENTS_CLOSING);
     int fd = sealed_memfd("slotcomm-segment", size);
     if (fd < 0)
         return fd;
@@ -18,7 +24,8 @@ int segment_create(size_t size, bool mapped_whole, struct segment **out) {
         return code;
     }
     struct segment *segment = NEW(struct segment);
-    *segment = (struct segment){store_add(RECORD_SEGMENT, segment), fd, base, 1, false};
+    *segment = (struct segment){
+        store_add(RECORD_SEGMENT, segment), fd, base, size, .references = 1, .uid = uid};
     *segment->record = (struct segment_record){store_new_id(), size, .mapped_whole = mapped_whole};
     keeper_keep(fd, &segment->record->tag);
     *out = segment;
@@ -30,31 +37,34 @@ struct segment *segment_ref(struct segment *segment) {
     return segment;
 }
 
-static void punch(const struct segment *segment, size_t offset, size_t size) {
+void segment_punch(const struct segment *segment, size_t offset, size_t size) {
     if (size && !segment->spared &&
         fallocate(segment->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
                   (off_t)size))
         log_out_of_memory();
 }
 
+/* The last close frees whatever pages are left. */
+static void close_segment(struct sweep *sweep) {
+    const struct segment *segment = CONTAINER_OF(sweep, struct segment, sweep);
+    if (segment->base) {
+        segment_punch(segment, 0, segment->size); /* importers keep idle mappings of these */
+        munmap(segment->base, segment->size);
+    }
+    close(segment->fd);
+}
+
+static void on_closed(struct sweep *sweep) {
+    free(CONTAINER_OF(sweep, struct segment, sweep));
+}
+
 void segment_unref(struct segment *segment) {
     if (!segment || --segment->references)
         return;
-    if (segment->base) {
-        punch(segment, 0, segment->record->size); /* importers keep idle mappings of these */
-        munmap(segment->base, segment->record->size);
-    }
     keeper_drop(&segment->record->tag);
-    close(segment->fd);
     store_remove(segment->record);
-    free(segment);
-}
-
-void segment_clear(const struct segment *segment, size_t offset, size_t size) {
-    if (segment->base && size < page_size() && !segment->spared)
-        memset(segment->base + offset, 0, size);
-    else
-        punch(segment, offset, size);
+    segment->sweep = (struct sweep){close_segment, on_closed, .is_urgent = true};
+    sweeper_add(segment->uid, &segment->sweep);
 }
 
 static void *revive(void *body) {
@@ -64,10 +74,11 @@ static void *revive(void *body) {
     int fd = store_take_memory(&record->tag, record->size);
     if (fd < 0)
         return NULL;
-    struct segment *segment = NEW(struct segment);
     /* Its slots can map their own parts if this fails. */
-    *segment = (struct segment){
-        record, fd, record->mapped_whole ? map_shared(fd, 0, record->size) : NULL, 1, false};
+    uint8_t *base = record->mapped_whole ? map_shared(fd, 0, record->size) : NULL;
+    struct segment *segment = NEW(struct segment);
+    /* It is nobody's until a slot names it. */
+    *segment = (struct segment){record, fd, base, record->size, .references = 1, .uid = UINT32_MAX};
     return segment;
 }
 

@@ -9,25 +9,19 @@
 #include <sys/mman.h>
 #include <uv.h>
 
-/* Registering or freeing more than this would hold up the loop. */
+/* Registering more than this would hold up the loop. */
 #define LARGE_SLOT (4 * MIB)
 /* In a mirror, headers follow the highest address that a process can have. */
 #define MIRROR_HEADERS (UINT64_C(1) << 57)
 #define MIRROR_SIZE (2 * MIRROR_HEADERS)
 
 /* Work for libuv's thread pool. */
-struct chore {
+struct registration {
     uv_work_t work;
     struct slot *slot;
     struct region *region;
     struct kept_error error;
 };
-
-static void run_off_loop(struct slot *slot, uv_work_cb work, uv_after_work_cb done) {
-    struct chore *chore = NEW(struct chore);
-    chore->slot = slot;
-    uv_queue_work(uv_default_loop(), &chore->work, work, done);
-}
 
 static size_t data_lead(const struct slot *slot) {
     return slot->record->data_offset % page_size();
@@ -37,26 +31,26 @@ static size_t data_span(const struct slot *slot) {
     return align_up(data_lead(slot) + MAX(slot->size, 1), page_size());
 }
 
-static void free_memory(struct slot *slot) {
+static void free_memory(struct sweep *sweep) {
+    struct slot *slot = CONTAINER_OF(sweep, struct slot, sweep);
     region_close(slot->region);
-    if (slot->cell || !slot->segment)
-        return;
-    if (slot->segment->base) { /* an earlier run carved it, and its cell is never used again */
-        segment_clear(slot->segment, slot->record->data_offset,
+    if (slot->cell) {
+        cell_punch(slot->cell);
+    } else if (slot->segment->base) { /* an earlier run carved it, and its cell is not used again */
+        segment_punch(slot->segment, slot->record->data_offset,
                       slot->size < page_size() ? 0 : data_span(slot));
-        return;
-    }
-    if (slot->header)
+    } else {
         munmap(slot->header, page_size());
-    if (slot->data)
         munmap(slot->data - data_lead(slot), data_span(slot));
-    segment_clear(slot->segment, slot->record->header_offset, page_size());
-    /* Adopted slots can share pages, so only their owner knows which to free. */
-    if (slot->record->kind != SLOT_ADOPTED)
-        segment_clear(slot->segment, slot->record->data_offset, data_span(slot));
+        segment_punch(slot->segment, slot->record->header_offset, page_size());
+        /* Adopted slots can share pages, so only their owner knows which to free. */
+        if (slot->record->kind != SLOT_ADOPTED)
+            segment_punch(slot->segment, slot->record->data_offset, data_span(slot));
+    }
 }
 
-static void free_bookkeeping(struct slot *slot) {
+static void free_bookkeeping(struct sweep *sweep) {
+    struct slot *slot = CONTAINER_OF(sweep, struct slot, sweep);
     if (slot->cell)
         arena_give_back(slot->cell);
     segment_unref(slot->segment);
@@ -66,31 +60,21 @@ static void free_bookkeeping(struct slot *slot) {
     free(slot);
 }
 
-static void free_memory_chore(uv_work_t *work) {
-    free_memory(((struct chore *)work)->slot);
-}
-
-static void on_memory_freed(uv_work_t *work, int status) {
-    (void)status;
-    free_bookkeeping(((struct chore *)work)->slot);
-    free(work);
-}
-
 void slot_unref(struct slot *slot) {
     if (!slot || --slot->references)
         return;
     locks_lose_slot(slot);
     vigils_end(slot);
-    if (slot->size <= LARGE_SLOT || !slot->data) {
-        free_memory(slot);
-        free_bookkeeping(slot);
-        return;
-    }
-    if (slot->region && !region_pins()) { /* such a provider is opened for one thread only */
+    /* A provider that does not pin is opened for one thread only. */
+    if (slot->region && (slot->size <= LARGE_SLOT || !region_pins())) {
         region_close(slot->region);
         slot->region = NULL;
     }
-    run_off_loop(slot, free_memory_chore, on_memory_freed);
+    slot->sweep = (struct sweep){.work = free_memory, .done = free_bookkeeping};
+    if (!slot->data || (slot->cell && cell_wipe(slot->cell)))
+        free_bookkeeping(&slot->sweep);
+    else
+        sweeper_add(slot->record->uid, &slot->sweep);
 }
 
 static int create(const struct slot_owner *owner, size_t size, enum slot_kind kind,
@@ -113,7 +97,7 @@ static int create(const struct slot_owner *owner, size_t size, enum slot_kind ki
 static int place(struct slot *slot, struct segment *segment, size_t header_offset,
                  size_t data_offset) {
     slot->segment = segment;
-
+    segment->uid = slot->record->uid;
     slot->record->header_offset = header_offset;
     slot->record->data_offset = data_offset;
     store_order();
@@ -123,12 +107,18 @@ static int place(struct slot *slot, struct segment *segment, size_t header_offse
         slot->data = segment->base + data_offset;
         return 0;
     }
-    slot->header = map_shared(segment->fd, header_offset, page_size());
-    uint8_t *pages = slot->header
-                         ? map_shared(segment->fd, data_offset - data_lead(slot), data_span(slot))
-                         : NULL;
-    slot->data = pages ? pages + data_lead(slot) : NULL;
-    return pages ? 0 : fail_system("map a slot in the daemon");
+    struct slot_header *header = map_shared(segment->fd, header_offset, page_size());
+    uint8_t *pages =
+        header ? map_shared(segment->fd, data_offset - data_lead(slot), data_span(slot)) : NULL;
+    if (!pages) {
+        int code = fail_system("map a slot in the daemon");
+        if (header)
+            munmap(header, page_size());
+        return code;
+    }
+    slot->header = header;
+    slot->data = pages + data_lead(slot);
+    return 0;
 }
 
 static int finish(struct slot *slot, int code) {
@@ -156,7 +146,7 @@ static int check_available(size_t size) {
 }
 
 static int place_in_arena(struct slot *slot, struct slot_owner *owner) {
-    owner->arena = owner->arena ?: arena_create();
+    owner->arena = owner->arena ?: arena_create(slot->record->uid);
     int code = arena_take(owner->arena, slot->size, &slot->cell);
     const struct cell *cell = slot->cell;
     return code ?: place(slot, segment_ref(cell->segment), cell->header_offset, cell->data_offset);
@@ -166,7 +156,7 @@ static int place_alone(struct slot *slot) {
     struct segment *segment = NULL;
     size_t span = align_up(MAX(slot->size, 1), page_size());
     int code = slot->size > LARGE_SLOT ? check_available(slot->size) : 0;
-    code = code ?: segment_create(span + page_size(), false, &segment);
+    code = code ?: segment_create(slot->record->uid, span + page_size(), false, &segment);
     return code ?: place(slot, segment, span, 0);
 }
 
@@ -182,7 +172,7 @@ int slot_adopt(struct slot_owner *owner, uint64_t address, size_t size, bool new
         return fail(SLOTCOMM_EINVAL, "the range to adopt is no memory of the process");
     if (new_mirror || !owner->mirror) {
         struct segment *mirror;
-        int code = segment_create(MIRROR_SIZE, false, &mirror);
+        int code = segment_create(owner->session->uid, MIRROR_SIZE, false, &mirror);
         if (code)
             return code;
         owner->session->mirror = store_number(mirror->record);
@@ -242,23 +232,25 @@ void slot_owner_restore(struct slot_owner *owner) {
     bool is_sound = mirror && mirror->record->size == MIRROR_SIZE &&
                     owner->session->adoptions < MIRROR_HEADERS / page_size();
     owner->mirror = is_sound ? segment_ref(mirror) : NULL;
-    if (!is_sound)
+    if (is_sound)
+        mirror->uid = owner->session->uid;
+    else
         owner->session->mirror = 0;
 }
 
-static void register_chore(uv_work_t *work) {
-    struct chore *chore = (struct chore *)work;
-    error_keep(&chore->error, region_open(chore->slot->data, chore->slot->size, &chore->region));
+static void register_off_loop(uv_work_t *work) {
+    struct registration *job = (struct registration *)work;
+    error_keep(&job->error, region_open(job->slot->data, job->slot->size, &job->region));
 }
 
 static void on_registered(uv_work_t *work, int status) {
     (void)status;
-    struct chore *chore = (struct chore *)work;
-    chore->slot->region = chore->region;
-    chore->slot->registration_error = chore->error;
-    chore->slot->registering = false;
-    slot_unref(chore->slot);
-    free(chore);
+    struct registration *job = (struct registration *)work;
+    job->slot->region = job->region;
+    job->slot->registration_error = job->error;
+    job->slot->registering = false;
+    slot_unref(job->slot);
+    free(job);
 }
 
 int slot_register(struct slot *slot) {
@@ -268,8 +260,11 @@ int slot_register(struct slot *slot) {
         return error_take(&slot->registration_error);
     if (!region_pins() || slot->size <= LARGE_SLOT)
         return region_open(slot->data, slot->size, &slot->region);
-    if (!slot->registering)
-        run_off_loop(slot_ref(slot), register_chore, on_registered);
+    if (!slot->registering) {
+        struct registration *job = NEW(struct registration);
+        job->slot = slot_ref(slot);
+        uv_queue_work(uv_default_loop(), &job->work, register_off_loop, on_registered);
+    }
     slot->registering = true;
     return FABRIC_BUSY;
 }

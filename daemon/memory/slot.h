@@ -29,6 +29,7 @@ struct slot {
     bool registering;
     struct kept_error registration_error;
     struct slot_cost cost;
+    struct sweep sweep;
 };
 
 /* What one session's slots have in common. */

@@ -14,10 +14,14 @@ struct user {
 static struct user *users;
 static struct account node;
 static uint64_t refusals;
-static bool waived;
+static bool waived, hushed;
 
 void charges_waive_limits(bool waive) {
     waived = waive;
+}
+
+void charges_hush_refusals(bool hush) {
+    hushed = hush;
 }
 
 const char *resource_name(enum resource resource) {
@@ -61,7 +65,8 @@ static int admit(enum scope scope, uint32_t uid, enum resource resource, uint64_
               scope == SCOPE_USER ? "this user" : "the node", amount_format(amount, is_size).text,
               resource_name(resource), amount_format(use, is_size).text,
               amount_format(limit, is_size).text, setting_of_limit(scope, resource)->name);
-    note_refusal(uid);
+    if (!hushed)
+        note_refusal(uid);
     return is_size ? SLOTCOMM_ENOMEM : SLOTCOMM_ELIMIT;
 }
 

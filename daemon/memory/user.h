@@ -17,6 +17,9 @@ void charge_return(struct charge *charge);
 /* For what a restart takes over, since lowering a limit takes nothing away. */
 void charges_waive_limits(bool waive);
 
+/* While a refusal need not be final, it is neither logged nor counted. */
+void charges_hush_refusals(bool hush);
+
 struct account {
     uint32_t uid; /* of a user's */
     uint64_t use[RESOURCE_COUNT];

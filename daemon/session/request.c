@@ -53,7 +53,12 @@ static int serve(struct session *session, const struct message *request) {
                : code;
 }
 
-void request_handle(struct session *session, const struct message *request) {
+static bool may_wait_for_room(const struct session *session, const struct message *request) {
+    return (request->type == MESSAGE_ALLOC || request->type == MESSAGE_ADOPT) &&
+           !session->has_waited_for_room && sweeper_is_busy(session->record->uid);
+}
+
+bool request_handle(struct session *session, const struct message *request) {
     bool known = request->type < COUNT_OF(HANDLERS) && HANDLERS[request->type];
     bool in_order = request->type == MESSAGE_HELLO ? !session->page || session->may_repeat
                                                    : session->page != NULL;
@@ -61,11 +66,16 @@ void request_handle(struct session *session, const struct message *request) {
     if (!in_order || (!known && !request->id)) {
         error_set("its request is out of order, or of no known kind");
         session_expel(session);
-        return;
+        return true;
     }
+    bool may_wait = may_wait_for_room(session, request);
+    charges_hush_refusals(may_wait);
     int code =
         known ? serve(session, request)
               : fail(SLOTCOMM_EPROTOCOL, "the daemon is too old for this call; upgrade slotcommd");
-    if (code)
+    charges_hush_refusals(false);
+    session->has_waited_for_room = may_wait && (code == SLOTCOMM_ENOMEM || code == SLOTCOMM_ELIMIT);
+    if (code && !session->has_waited_for_room)
         session_reply(session, request->id, code, NULL, -1);
+    return !session->has_waited_for_room;
 }

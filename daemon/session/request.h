@@ -3,4 +3,5 @@
 
 #include "daemon/session/session.h"
 
-void request_handle(struct session *session, const struct message *request);
+/* False if it was refused for room that the user's sweeps may yet make, and so has no answer. */
+bool request_handle(struct session *session, const struct message *request);

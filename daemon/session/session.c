@@ -234,6 +234,22 @@ static void skip(struct session *session, size_t size) {
         session_end(session);
 }
 
+static void watch_for_requests(struct session *session) {
+    if (session->socket && !session->replies)
+        watch_set(session->socket, paused || session->turn.queue ? 0 : UV_READABLE);
+}
+
+static void on_room_made(struct sweep *turn) {
+    watch_for_requests(CONTAINER_OF(turn, struct session, turn));
+}
+
+static void wait_for_room(struct session *session) {
+    session->record->serving = false;
+    session->turn.done = on_room_made;
+    sweeper_add(session->record->uid, &session->turn);
+    watch_for_requests(session);
+}
+
 /* A request stays in the socket until it has been served, so that no crash can lose it. Only the
  * start of one that is sent in parts is taken early, and `in` holds that between calls. */
 static void take_requests(struct session *session) {
@@ -258,7 +274,10 @@ static void take_requests(struct session *session) {
         }
         if (size <= 0)
             break;
-        request_handle(session, &request);
+        if (!request_handle(session, &request)) {
+            wait_for_room(session);
+            break;
+        }
         skip(session, (size_t)size - taken);
         buffer_consume(in, (size_t)size);
         session->record->mid_request = false;
@@ -276,8 +295,8 @@ static void on_socket(void *context, int events) {
     if (session->replies)
         return;
     session->record->mid_replies = false;
-    watch_set(session->socket, paused ? 0 : UV_READABLE);
-    if ((events & UV_READABLE) && !paused)
+    watch_for_requests(session);
+    if ((events & UV_READABLE) && !paused && !session->turn.queue)
         take_requests(session);
 }
 
@@ -411,6 +430,7 @@ static void hang_up(struct session *session) {
 
 /* What the client submitted goes out before the notice of its end, and so wins over it. */
 static void destroy(struct session *session) {
+    sweeper_cancel(&session->turn);
     promises_void(session);
     lanes_end(session);
     seats_end(session, FATE_DIED);

@@ -17,8 +17,10 @@ struct session {
     struct seat *seats;
     struct petitioner *petitioner;
     struct promise *promises;
-    int page_fd; /* held, with a lock on it, if the session outlasts a restart; or -1 */
-    int events;  /* the daemon's end of the event descriptor, or -1 */
+    int page_fd;       /* held, with a lock on it, if the session outlasts a restart; or -1 */
+    int events;        /* the daemon's end of the event descriptor, or -1 */
+    struct sweep turn; /* while that is queued, its requests stay in the socket */
+    bool has_waited_for_room;
     bool ending;
     bool dropped;    /* it ends without its client's wish, and the process may go on */
     bool may_repeat; /* the last run may have served its next request already */
