@@ -95,8 +95,6 @@ void pattern_copy(const struct pattern *to, void *to_array, const struct pattern
 /* As element_combine with the destination on the left, once for each time that an index occurs.
  * The type fits the operation and has the patterns' element size; replacing needs none. A NULL
  * `from` stands for packed bytes. The caller excludes others. */
-void pattern_accumulate_packed(unsigned type, unsigned operation, const struct pattern *to,
-                               void *to_array, const void *packed, size_t first, size_t count);
 void pattern_accumulate(unsigned type, unsigned operation, const struct pattern *to, void *to_array,
                         const struct pattern *from, const void *from_array, size_t first,
                         size_t count);

@@ -234,11 +234,6 @@ void pattern_copy(const struct pattern *to, void *to_array, const struct pattern
     transfer(0, SLOTCOMM_REPLACE, to->element_size, to, to_array, from, from_array, first, count);
 }
 
-void pattern_accumulate_packed(unsigned type, unsigned operation, const struct pattern *to,
-                               void *to_array, const void *packed, size_t first, size_t count) {
-    transfer(type, operation, to->element_size, to, to_array, NULL, packed, first, count);
-}
-
 void pattern_accumulate(unsigned type, unsigned operation, const struct pattern *to, void *to_array,
                         const struct pattern *from, const void *from_array, size_t first,
                         size_t count) {

@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <utlist.h>
 
-/* How long a desk is watched without a job, and a core taken to be idle without another look. */
-#define LEASE (config.assist == ASSIST_ALWAYS ? 20 * MILLISECOND : 250 * MICROSECOND)
 /* Other clients wait for a turn, and this client for the last portion. */
 enum { LARGEST_PORTION = (256 << 10) / ASSIST_UNIT, PORTIONS_IN_A_TURN = 4 };
 
@@ -20,6 +18,11 @@ struct watched {
 };
 
 static struct watched *watched_desks;
+
+/* How long a desk is watched without a job, and a core taken to be idle without another look. */
+static uint64_t lease(void) {
+    return config.assist == ASSIST_ALWAYS ? 20 * MILLISECOND : 250 * MICROSECOND;
+}
 
 /* Whether every thread that can run, this one included, has a core. */
 static bool has_idle_core(const cpu_set_t *cores) {
@@ -70,8 +73,8 @@ static bool renew(struct watched *watched) {
     bool goes_on = watched->had_job && find_core(desk);
     uint64_t now = now_ns();
     watched->had_job = false;
-    watched->until = now + LEASE;
-    atomic_store(&desk->watched_until, goes_on ? watched->until + LEASE : now);
+    watched->until = now + lease();
+    atomic_store(&desk->watched_until, goes_on ? watched->until + lease() : now);
     if (!goes_on)
         unwatch(watched);
     return goes_on;

@@ -98,7 +98,7 @@ static void check_transfer(unsigned type, unsigned operation, size_t size) {
         if (type && direct)
             pattern_accumulate(type, operation, to, got + shift, from, from_array, first, count);
         else if (type)
-            pattern_accumulate_packed(type, operation, to, got + shift, packed, first, count);
+            pattern_accumulate(type, operation, to, got + shift, NULL, packed, first, count);
         else if (direct)
             pattern_copy(to, got + shift, from, from_array, first, count);
         else
