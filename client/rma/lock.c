@@ -92,9 +92,18 @@ static int take_when_free(struct wait *wait) {
            (word & (LOCK_MANAGED | LOCK_ORPHANED | (attempt->op.type & LOCK_SHARED)));
 }
 
+/* One holder may go through the daemon and the next through the word. Their threads are ordered
+ * by the daemon's own accesses, but ThreadSanitizer sees only what this process does. */
+static void synchronise(const struct attempt *attempt) {
+    if (attempt->word)
+        atomic_fetch_or(attempt->word, 0);
+}
+
 static int ask(struct attempt *attempt) {
     attempt->nudges = atomic_load(&attempt->slot->session->page->nudges);
+    synchronise(attempt);
     attempt->answer = insist(attempt->slot, &attempt->op, attempt->thread, &attempt->repeated);
+    synchronise(attempt);
     return MIN(attempt->answer, 0);
 }
 
