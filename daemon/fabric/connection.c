@@ -75,7 +75,7 @@ static void reset(int fd) {
 void connections_break(const struct partner *partner, void (*progress)(void)) {
     /* Progress may note other connections, so the search begins anew after it. */
     for (struct connection *connection = connections; connection;) {
-        if (connection->partner != partner) {
+        if (!address_equal(&connection->partner->address, &partner->address)) {
             connection = connection->hh.next;
             continue;
         }

@@ -12,6 +12,6 @@
 /* Comes before the endpoint is opened. */
 void connections_watch(enum sockets_kind sockets);
 
-/* Resets the partner's connections, which discards the bytes that they hold, and calls `progress`
- * until the provider has closed them. */
+/* Resets the connections to and from its address, which discards the bytes that they hold, and
+ * calls `progress` until the provider has closed them. */
 void connections_break(const struct partner *partner, void (*progress)(void));

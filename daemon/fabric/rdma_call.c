@@ -9,8 +9,7 @@
 
 #define REAL(function) ((typeof(&(function)))dlsym(RTLD_NEXT, #function))
 
-/* All that InfiniBand lets a caller say. The provider fills the first 25 bytes and reads no more.
- */
+/* All that InfiniBand lets a caller say. The provider uses only the first 25 bytes. */
 struct __attribute__((packed)) call_request {
     uint8_t size_and_versions[5];
     uint16_t port; /* of the caller's own endpoint */

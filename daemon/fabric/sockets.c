@@ -3,6 +3,7 @@
  *
  * BBR paces each burst by timers. On a cluster's short paths, that makes a 1 MiB transfer 2.4 times
  * slower. Reno does not pace, and is the one algorithm that any user may choose. */
+#include "daemon/fabric/partner.h"
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-__attribute__((visibility("default"))) int socket(int domain, int type, int protocol) {
+STAND_IN int socket(int domain, int type, int protocol) {
     static const char PACED[] = "bbr", UNPACED[] = "reno";
     char current[16] = "";
     int fd = (int)syscall(SYS_socket, domain, type, protocol);
