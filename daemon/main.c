@@ -72,7 +72,9 @@ static void shut_down(void) {
     names_close();
     scratches_close();
     fabric_stop();
-    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    /* Another signal stops the loop again, while sweeps still need the fabric and the store. */
+    while (uv_run(uv_default_loop(), UV_RUN_DEFAULT))
+        continue;
     fabric_close();
     store_close();
 }

@@ -9,6 +9,7 @@
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -70,6 +71,24 @@ static void jam_segment(struct jam *jam) {
             read(jam->faults, &(struct uffd_msg){0}, sizeof(struct uffd_msg)) > 0);
 }
 
+static void jam_released_slot(int session, struct message request, struct jam *jam) {
+    wire_get(session, request, &jam->segment);
+    jam_segment(jam);
+    wire_get(session, (struct message){.type = MESSAGE_GOODBYE}, NULL);
+    close(session);
+}
+
+static void unjam(const struct jam *jam) {
+    close(jam->faults);
+    pthread_join(jam->writer, NULL);
+}
+
+static void run_with_jams(void (*body)(void)) {
+    if (close((int)syscall(SYS_userfaultfd, 0)))
+        cr_skip_test("it needs userfaultfd");
+    scenario_run((struct scenario){.unjoined = true, .needs_root = true}, body);
+}
+
 static void hold_segments_locked(void) {
     static const struct message REQUESTS[] = {
         {.type = MESSAGE_ALLOC, .handle = HANDLE, .size = 64},
@@ -85,29 +104,38 @@ static void hold_segments_locked(void) {
     for (size_t i = 0; i < COUNT_OF(sockets); i++)
         sockets[i] = wire_greet(&daemon);
     REQUIRE(seteuid(0) == 0);
-    for (size_t i = 0; i < COUNT_OF(jams); i++) {
-        int fd = sockets[i];
-        wire_get(fd, REQUESTS[i], &jams[i].segment);
-        jam_segment(&jams[i]);
-        wire_get(fd, (struct message){.type = MESSAGE_GOODBYE}, NULL);
-        close(fd);
-    }
+    for (size_t i = 0; i < COUNT_OF(jams); i++)
+        jam_released_slot(sockets[i], REQUESTS[i], &jams[i]);
     struct message too_much = {.type = MESSAGE_ALLOC, .id = 1, .handle = HANDLE, .size = 8 * MIB};
     struct pollfd waiting = {.fd = sockets[COUNT_OF(jams)], .events = POLLIN};
     wire_say(waiting.fd, too_much);
 
     release_and_allocate_again(&daemon);
     CHECK_EQUAL(poll(&waiting, 1, 0), 0);
-    for (size_t i = 0; i < COUNT_OF(jams); i++) {
-        close(jams[i].faults);
-        pthread_join(jams[i].writer, NULL);
-    }
+    for (size_t i = 0; i < COUNT_OF(jams); i++)
+        unjam(&jams[i]);
     CHECK_EQUAL(wire_hear(waiting.fd, NULL).size, too_much.size);
     CHECK(daemons_stop(&daemon, 1));
 }
 
 Test(freeing, a_locked_segment_holds_up_only_its_own_user) {
-    if (close((int)syscall(SYS_userfaultfd, 0)))
-        cr_skip_test("it needs userfaultfd");
-    scenario_run((struct scenario){.unjoined = true, .needs_root = true}, hold_segments_locked);
+    run_with_jams(hold_segments_locked);
+}
+
+static void signal_twice(void) {
+    struct daemon daemon = configured_daemon("socket", "");
+    struct jam jam;
+    jam_released_slot(wire_greet(&daemon),
+                      (struct message){.type = MESSAGE_ALLOC, .handle = HANDLE, .size = 2 * MIB},
+                      &jam);
+    signal_daemon(&daemon, SIGTERM, "SIGTERM");
+    EVENTUALLY(access(daemon.socket, F_OK) != 0);
+    signal_daemon(&daemon, SIGINT, "SIGINT");
+    reconfigure(&daemon, "", "reloaded"); /* so it is still waiting */
+    unjam(&jam);
+    CHECK(daemons_stop(&daemon, 1));
+}
+
+Test(freeing, is_finished_by_a_daemon_that_is_told_twice_to_end) {
+    run_with_jams(signal_twice);
 }

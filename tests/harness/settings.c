@@ -19,9 +19,13 @@ struct daemon configured_daemon(const char *name, const char *settings) {
     return daemon;
 }
 
-void reconfigure(const struct daemon *daemon, const char *settings, const char *words) {
+void signal_daemon(const struct daemon *daemon, int signal, const char *words) {
     char log[OUTPUT_SIZE];
-    settings_write(settings);
-    REQUIRE(kill(daemon->pid, SIGHUP) == 0);
+    REQUIRE(kill(daemon->pid, signal) == 0);
     EVENTUALLY((read_tail(daemon->program.errors, log), strstr(log, words)));
+}
+
+void reconfigure(const struct daemon *daemon, const char *settings, const char *words) {
+    settings_write(settings);
+    signal_daemon(daemon, SIGHUP, words);
 }

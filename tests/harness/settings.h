@@ -9,7 +9,8 @@ void settings_write(const char *text);
 /* Returns once it serves, on the socket `name` in the test's directory. */
 struct daemon configured_daemon(const char *name, const char *settings);
 
-/* Sends SIGHUP, and waits until the daemon's log has the words. */
+/* Both wait until the daemon's log has the words. */
+void signal_daemon(const struct daemon *daemon, int signal, const char *words);
 void reconfigure(const struct daemon *daemon, const char *settings, const char *words);
 
 #endif
