@@ -41,7 +41,7 @@ SCENARIO(name, a_persistent_slot_outlives_its_creator, .ranks = 2, .own_daemons 
     SOON_FAILS(try_read(again), SLOTCOMM_EDEAD, "");
     OK(slotcomm_release(again));
     FAILS_SAYING(OPEN("passing", &slot), SLOTCOMM_ENOENT, "passing");
-    EVENTUALLY(status_number("slots") == 1);
+    CHECK_EQUAL(status_number("slots"), 1);
     OK(OPEN("state", &slot));
     CHECK(slotcomm_slot_size(slot) == 100 && pattern_holds(bytes_of(slot), 100, 1));
     OK(try_write(slot));
@@ -58,10 +58,10 @@ SCENARIO(name, a_persistent_slot_outlives_its_creator, .ranks = 2, .own_daemons 
     FAILS(try_read(slot), SLOTCOMM_ESTALE);
     OK(slotcomm_release(slot));
     OK(slotcomm_release(empty));
-    EVENTUALLY(status_number("slots") == 1);
+    CHECK_EQUAL(status_number("slots"), 1);
     OK(slotcomm_remove(me.session, "state", NULL));
     FAILS(slotcomm_remove(me.session, "state", NULL), SLOTCOMM_ENOENT);
-    EVENTUALLY(status_number("bytes") == 0);
+    CHECK_EQUAL(status_number("bytes"), 0);
 }
 
 SCENARIO(name, others_reach_only_what_is_shared, .ranks_on = {2, 1}, .own_daemons = true,

@@ -246,7 +246,7 @@ SCENARIO(restart, by_crashes_at_any_point_leaks_nothing, .managed = true, .unjoi
     CHECK_EQUAL(process_wait(churner), SIGNALLED + SIGKILL);
     EVENTUALLY(status_number("sessions") == 1);
     slotcomm_remove(me.session, "churn", NULL);
-    EVENTUALLY(status_number("bytes") == bytes);
+    CHECK_EQUAL(status_number("bytes"), bytes);
     CHECK(pattern_holds(bytes_of(imported(token)), 64, 1));
 }
 

@@ -71,10 +71,13 @@ void slot_unref(struct slot *slot) {
         slot->region = NULL;
     }
     slot->sweep = (struct sweep){.work = free_memory, .done = free_bookkeeping};
-    if (!slot->data || (slot->cell && cell_wipe(slot->cell)))
+    if (!slot->data || (slot->cell && cell_wipe(slot->cell))) {
         free_bookkeeping(&slot->sweep);
-    else
-        sweeper_add(slot->record->uid, &slot->sweep);
+        return;
+    }
+    charge_note_leaving(&slot->cost.slot);
+    charge_note_leaving(&slot->cost.bytes);
+    sweeper_add(slot->record->uid, &slot->sweep);
 }
 
 static int create(const struct slot_owner *owner, size_t size, enum slot_kind kind,

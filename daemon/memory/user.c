@@ -83,8 +83,14 @@ int charge_take(struct charge *charge, uint32_t uid, enum resource resource, uin
     user->charges++;
     user->account.use[resource] += amount;
     node.use[resource] += amount;
-    *charge = (struct charge){user, resource, amount};
+    *charge = (struct charge){user, resource, .amount = amount};
     return 0;
+}
+
+void charge_note_leaving(struct charge *charge) {
+    charge->is_leaving = true;
+    charge->user->account.leaving[charge->resource] += charge->amount;
+    node.leaving[charge->resource] += charge->amount;
 }
 
 void charge_return(struct charge *charge) {
@@ -93,6 +99,10 @@ void charge_return(struct charge *charge) {
         return;
     user->account.use[charge->resource] -= charge->amount;
     node.use[charge->resource] -= charge->amount;
+    if (charge->is_leaving) {
+        user->account.leaving[charge->resource] -= charge->amount;
+        node.leaving[charge->resource] -= charge->amount;
+    }
     charge->user = NULL;
     if (--user->charges == 0) {
         HASH_DEL(users, user);

@@ -9,10 +9,13 @@ struct user;
 struct charge {
     struct user *user; /* NULL while nothing is charged */
     enum resource resource;
+    bool is_leaving;
     uint64_t amount;
 };
 
 int charge_take(struct charge *charge, uint32_t uid, enum resource resource, uint64_t amount);
+/* For what has ended, and is still being freed. */
+void charge_note_leaving(struct charge *charge);
 void charge_return(struct charge *charge);
 /* For what a restart takes over, since lowering a limit takes nothing away. */
 void charges_waive_limits(bool waive);
@@ -23,6 +26,7 @@ void charges_hush_refusals(bool hush);
 struct account {
     uint32_t uid; /* of a user's */
     uint64_t use[RESOURCE_COUNT];
+    uint64_t leaving[RESOURCE_COUNT]; /* a part of that */
 };
 
 const struct account *node_account(void);

@@ -13,16 +13,16 @@ static const slotcomm_column STATUS_COLUMNS[] = {
 };
 
 static void status_rows(struct page *page) {
-    const uint64_t *use = account_visible_to(page->viewer)->use;
+    const struct account *account = account_visible_to(page->viewer);
     page_text(page, SLOTCOMM_VERSION);
     page_number(page, (uint64_t)getpid());
     page_number(page, (now_ns() - store->started_at) / SECOND);
     page_text(page, config.socket);
     page_text(page, config.listen ? address_format(&store->address).text : "");
     page_text(page, fabric_provider());
-    page_number(page, use[RESOURCE_SESSIONS]);
-    page_number(page, use[RESOURCE_SLOTS]);
-    page_number(page, use[RESOURCE_BYTES]);
+    page_number(page, account->use[RESOURCE_SESSIONS]);
+    page_number(page, account->use[RESOURCE_SLOTS] - account->leaving[RESOURCE_SLOTS]);
+    page_number(page, account->use[RESOURCE_BYTES] - account->leaving[RESOURCE_BYTES]);
     page_number(page, groups_count(page->viewer));
     page_number(page, peers_count());
     page_number(page, quota_refusals());
