@@ -127,9 +127,22 @@ static void obey_for_daemon(enum verb verb, struct daemon *daemon) {
         daemons_start(daemon, 1);
 }
 
+static void note_arrival(void) {
+    static int arrived;
+    if (++arrived < stage->scenario.ranks)
+        return;
+    arrived = 0;
+    for (int rank = 0; rank < stage->scenario.ranks; rank++)
+        answer(rank);
+}
+
 static void obey_next_order(void) {
     struct order order;
     REQUIRE(read(stage->orders[0], &order, sizeof order) == sizeof order);
+    if (order.verb == MEET) {
+        note_arrival();
+        return;
+    }
     if (order.verb == FINISH) {
         stage->ranks[order.sender].finished = true;
         return;

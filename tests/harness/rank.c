@@ -41,15 +41,6 @@ void await(int rank) {
     hear(rank, &(char){0}, 1);
 }
 
-void meet(void) {
-    for (int rank = 0; rank < me.size; rank++)
-        if (rank != me.rank)
-            notify(rank);
-    for (int rank = 0; rank < me.size; rank++)
-        if (rank != me.rank)
-            await(rank);
-}
-
 bool is_asleep(int rank) {
     return stage->ranks[rank].pid > 0 && process_state(stage->ranks[rank].pid) == 'S';
 }
@@ -63,6 +54,10 @@ static void order(enum verb verb, int target) {
     struct order order = {.verb = verb, .target = target, .sender = me.rank};
     REQUIRE(write(stage->orders[1], &order, sizeof order) == sizeof order);
     read_all(stage->ranks[me.rank].answers[0], &(char){0}, 1);
+}
+
+void meet(void) {
+    order(MEET, me.rank);
 }
 
 void kill_rank(int rank) {

@@ -15,6 +15,7 @@ struct order {
         STOP_DAEMON,
         CONTINUE_DAEMON,
         RESTART_DAEMON,
+        MEET, /* answered to all at once, so that none is stopped or killed while others need it */
         FINISH, /* answered once all living ranks have sent it */
     } verb;
     int target;
