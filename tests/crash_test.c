@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -146,20 +145,17 @@ SCENARIO(crash, keeps_back_the_signal_and_count_of_a_transfer, .ranks_on = {1, 1
     }
 }
 
+static bool is_tcp(int fd) {
+    int protocol = 0;
+    getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
+    return protocol == IPPROTO_TCP;
+}
+
 /* On loopback, a socket would otherwise take a whole chunk at once. */
 static void narrow_sockets(pid_t daemon) {
-    enum { MOST_DESCRIPTORS = 128, BUFFER_SIZE = 64 << 10 };
-    int process = pidfd_open(daemon, 0);
-    for (int number = 0; number < MOST_DESCRIPTORS; number++) {
-        int fd = pidfd_getfd(process, number, 0), protocol = 0;
-        getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
-        if (protocol == IPPROTO_TCP) {
-            setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){BUFFER_SIZE}, sizeof(int));
-            setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){BUFFER_SIZE}, sizeof(int));
-        }
-        close(fd);
-    }
-    close(process);
+    int size = 64 << 10;
+    process_set_sockets(daemon, is_tcp, SO_SNDBUF, &size, sizeof size);
+    process_set_sockets(daemon, is_tcp, SO_RCVBUF, &size, sizeof size);
 }
 
 /* The target is most likely stopped in the middle of a write, which it then has to cancel. */

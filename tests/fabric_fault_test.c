@@ -1,23 +1,15 @@
 /* Faults of the TCP connection that the fabric keeps between two daemons, while their link works.
  */
-#include "tests/harness.h"
+#include "tests/harness/pinning.h"
 
 #include "proto/address.h"
 #include <linux/filter.h>
-#include <sys/pidfd.h>
 
-#define FABRIC_FAULT(name, ...)                                                                    \
+/* An adapter, which pins, has no sockets. */
+#define FABRIC_FAULT(name)                                                                         \
     static void name(void);                                                                        \
-    Test(fabric_fault, name) {                                                                     \
-        if (daemons_use_adapter())                                                                 \
-            cr_skip_test("an adapter has no sockets");                                             \
-        scenario_run((struct scenario){.ranks_on = {1, 1},                                         \
-                                       .by_fabric = true,                                          \
-                                       .own_daemons = true,                                        \
-                                       .needs_root = true,                                         \
-                                       __VA_ARGS__},                                               \
-                     name);                                                                        \
-    }                                                                                              \
+    IF_PINNING_OF(false, fabric_fault, name, name, .ranks_on = {1, 1}, .by_fabric = true,          \
+                  .own_daemons = true, .needs_root = true)                                         \
     static void name(void)
 
 static bool is_link_port(const union socket_address *end) {
@@ -33,19 +25,8 @@ static bool is_fabric_connection(int fd) {
            !is_link_port(&near) && !is_link_port(&far);
 }
 
-/* Sets an option of the daemon's own socket. */
-static void tamper(int node, int option, const void *value, socklen_t size) {
-    enum { MOST_DESCRIPTORS = 256 };
-    int daemon = pidfd_open(daemon_of(node)->pid, 0), found = 0;
-    for (int number = 0; number < MOST_DESCRIPTORS; number++) {
-        int fd = pidfd_getfd(daemon, number, 0);
-        if (fd < 0)
-            continue;
-        found += is_fabric_connection(fd) && !setsockopt(fd, SOL_SOCKET, option, value, size);
-        close(fd);
-    }
-    close(daemon);
-    CHECK(found);
+static void tamper(int node, int option, const void *value, size_t size) {
+    CHECK(process_set_sockets(daemon_of(node)->pid, is_fabric_connection, option, value, size));
 }
 
 /* Leaves daemon 1 stopped in the middle of a reply: its socket takes only a sliver at a time. */

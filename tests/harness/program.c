@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -141,4 +143,19 @@ struct process_tally process_tally(pid_t pid, const char *name, const char *word
     }
     fclose(file);
     return tally;
+}
+
+int process_set_sockets(pid_t pid, bool (*is_chosen)(int fd), int option, const void *value,
+                        size_t size) {
+    enum { MOST_DESCRIPTORS = 256 };
+    int process = pidfd_open(pid, 0), count = 0;
+    for (int number = 0; number < MOST_DESCRIPTORS; number++) {
+        int fd = pidfd_getfd(process, number, 0);
+        if (fd < 0)
+            continue;
+        count += is_chosen(fd) && !setsockopt(fd, SOL_SOCKET, option, value, (socklen_t)size);
+        close(fd);
+    }
+    close(process);
+    return count;
 }

@@ -71,6 +71,10 @@ struct process_tally process_tally(pid_t pid, const char *name, const char *word
 /* How many descriptors it has open. */
 int process_descriptors(pid_t pid);
 
+/* Sets an option of SOL_SOCKET on those of its own sockets that are chosen, and counts them. */
+int process_set_sockets(pid_t pid, bool (*is_chosen)(int fd), int option, const void *value,
+                        size_t size);
+
 /* Copies the end of a file into `text`, with a NUL. */
 void read_tail(int file, char text[OUTPUT_SIZE]);
 
